@@ -1,0 +1,91 @@
+# One driver for each executor that is installed, and quay-bench, which runs them all.
+
+fs = import('fs')
+bench_threads = dependency('threads')
+bench_includes = include_directories('driver', 'workloads')
+
+# Workloads register themselves, so whoever links this archive needs all of it.
+driver_archive = static_library(
+  'quay-driver',
+  'driver/main.c',
+  'driver/samples.c',
+  'driver/system.c',
+  'driver/tally.c',
+  'driver/waves.c',
+  'workloads/burst.c',
+  'workloads/chains.c',
+  'workloads/flood.c',
+  'workloads/footprint.c',
+  'workloads/gate.c',
+  'workloads/paced.c',
+  'workloads/rendezvous.c',
+  'workloads/round_trip.c',
+  'workloads/sleeps.c',
+  c_args: '-D_GNU_SOURCE',
+  include_directories: bench_includes,
+  override_options: 'b_lto=false',
+)
+driver_dep = declare_dependency(
+  compile_args: '-D_GNU_SOURCE',
+  include_directories: bench_includes,
+  link_whole: driver_archive,
+  dependencies: bench_threads,
+)
+
+quay_sources = files('quay/adapter.c', 'quay/gauges.c')
+drivers = {
+  'quay': {'sources': quay_sources, 'dependencies': quay_dep},
+  'quay-static': {'sources': quay_sources, 'dependencies': quay_static_dep},
+  'bare-line': {'sources': 'peers/bare_line.c'},
+  'example': {'sources': 'peers/example.c'},
+}
+
+glib = dependency('glib-2.0', required: false, include_type: 'system')
+if glib.found()
+  drivers += {'glib': {'sources': 'peers/glib.c', 'dependencies': glib}}
+endif
+
+if add_languages('cpp', required: false, native: false)
+  bench_cpp = meson.get_compiler('cpp')
+  tbb = dependency('tbb', required: false, include_type: 'system')
+  if tbb.found()
+    drivers += {'tbb': {'sources': 'peers/tbb.cpp', 'dependencies': tbb}}
+  endif
+  if bench_cpp.has_header('concurrentqueue/blockingconcurrentqueue.h')
+    drivers += {'moodycamel': {'sources': 'peers/moodycamel.cpp'}}
+  endif
+  if bench_cpp.has_header('boost/asio/thread_pool.hpp')
+    drivers += {'asio': {'sources': 'peers/asio.cpp'}}
+  endif
+endif
+
+default_drivers = []
+subdir('peers/jvm')
+subdir('peers/rust')
+
+optional_drivers = []
+foreach name, driver : drivers
+  by_default = driver.get('by_default', true)
+  program = executable(
+    'driver-' + name,
+    driver['sources'],
+    dependencies: [driver_dep, driver.get('dependencies', [])],
+    # Header-only peers are compiled here, and must not be slowed by their assertions.
+    override_options: ['cpp_std=c++17', 'b_ndebug=true'],
+    build_by_default: by_default,
+  )
+  if by_default
+    default_drivers += program
+  else
+    optional_drivers += program
+  endif
+endforeach
+alias_target('all-drivers', default_drivers + optional_drivers)
+
+configure_file(
+  input: 'quay-bench.in',
+  output: 'quay-bench',
+  configuration: {'SOURCE': meson.current_source_dir()},
+)
+
+subdir('tests')

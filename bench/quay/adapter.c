@@ -1,0 +1,43 @@
+/* Quay, at its defaults but for what the options name. */
+#include "adapter.h"
+#include "peer.h"
+
+static void *poll_stats(void *pool)
+{
+	uint64_t interval = SECOND / option("polls_per_second", 1);
+	struct quay_stats stats;
+
+	for (uint64_t due = now();; due += interval) {
+		uint64_t time = now();
+
+		if (time < due)
+			sleep_for(due - time);
+		MUST(quay_pool_stats(pool, &stats));
+	}
+	return NULL;
+}
+
+struct peer *peer_start(int min_threads, int max_threads)
+{
+	struct quay_config config;
+	struct quay_pool *pool;
+
+	quay_config_init(&config);
+	if (min_threads)
+		config.min_threads = min_threads;
+	if (max_threads)
+		config.max_threads = max_threads;
+	if (option("spin", 0))
+		config.idle = QUAY_IDLE_SPIN;
+	config.max_queued = option("max_queued", config.max_queued);
+	config.record_latency = option("record_latency", config.record_latency);
+	MUST(quay_pool_create(&config, &pool));
+	if (option("polls_per_second", 0))
+		start_thread(poll_stats, pool);
+	return as_peer(pool);
+}
+
+void peer_submit(struct peer *peer, peer_fn fn, void *arg)
+{
+	MUST(quay_submit(as_pool(peer), fn, arg));
+}

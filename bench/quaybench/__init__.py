@@ -1,0 +1,1 @@
+"""Runs the drivers in interleaved rounds, and turns their answers into tables and charts."""

@@ -1,0 +1,111 @@
+"""The results as Markdown tables, padded so that they read in a terminal too."""
+
+import math
+from collections.abc import Iterable
+
+from .model import Row
+from .results import Results, Verdict
+from .rounds import Entry
+from .sweeps import SWEEPS, Sweep
+from .workloads import FIXED
+
+ABSENT = "-"
+
+
+def figure(value: float | None) -> str:
+    """About three significant digits, with no exponent."""
+    if value is None:
+        return ABSENT
+    if value == round(value) or abs(value) >= 100:
+        return f"{value:,.0f}"
+    return f"{value:.{min(4, 2 - math.floor(math.log10(abs(value))))}f}"
+
+
+def paragraphs(texts: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
+def table(head: list[str], rows: list[list[str]], text_columns: tuple[int, ...] = (0,)) -> str:
+    if not rows:
+        return ""
+    cells = [[cell.replace("|", r"\|") for cell in row] for row in (head, *rows)]
+    widths = [max(3, *map(len, column)) for column in zip(*cells)]
+    cells.insert(1, ["-" * (width - 1) + ("-" if column in text_columns else ":")
+                     for column, width in enumerate(widths)])
+    return "\n".join("| " + " | ".join(cell.ljust(width) if column in text_columns else cell.rjust(width)
+                                       for column, (cell, width) in enumerate(zip(row, widths))) + " |"
+                     for row in cells)
+
+
+def _target(row: Row) -> str:
+    sign = "≥" if row.metric.higher_is_better else "≤"
+    if row.times is not None:
+        return f"{sign} {row.times:g}x"
+    return "" if row.limit is None else f"{sign} {row.limit:g}"
+
+
+def _outcome(verdict: Verdict) -> str:
+    if verdict.met is None:
+        return _target(verdict.row) and ABSENT
+    return "met" if verdict.met else "MISSED"
+
+
+def targets(results: Results) -> str:
+    return table(["workload", "unit", "Quay", "against", "", "ratio", "target", "result"], [[
+        verdict.row.title,
+        verdict.row.metric.unit,
+        figure(verdict.value),
+        verdict.rival.peer.label if verdict.rival else "",
+        figure(verdict.rival_value) if verdict.rival else "",
+        "" if verdict.ratio is None else f"{verdict.ratio:.2f}x",
+        _target(verdict.row),
+        _outcome(verdict),
+    ] for verdict in results.verdicts(FIXED)], text_columns=(0, 1, 3, 6, 7))
+
+
+def _by_peer(corner: str, rankings: list[tuple[str, Row, list[Entry]]]) -> str:
+    """A column for each of `rankings`, and a line for each peer in any of them."""
+    lines: dict[str, list[str]] = {}
+    for column, (_, row, ranking) in enumerate(rankings):
+        for entry in ranking:
+            line = lines.setdefault(entry.peer.label, [ABSENT] * len(rankings))
+            line[column] = figure(entry.median(row.metric))
+    return table([corner, *(name for name, _, _ in rankings)],
+                 [[label, *line] for label, line in lines.items()])
+
+
+def every_peer(results: Results) -> str:
+    """The first row of each workload that several peers ran."""
+    by_unit: dict[str, list[tuple[str, Row, list[Entry]]]] = {}
+    for workload in FIXED:
+        row = workload.rows[0]
+        ranking = results.ranking(workload, row)
+        if workload.takes_adapters and len(ranking) > 1:
+            if row.metric.higher_is_better:
+                by_unit.setdefault(row.metric.unit, []).append((workload.name, row, ranking))
+            else:
+                by_unit.setdefault("time", []).append((f"{workload.name} ({row.metric.unit})", row, ranking))
+    return paragraphs(_by_peer(unit, rankings) for unit, rankings in by_unit.items())
+
+
+def _sweep_row(results: Results, sweep: Sweep, row: Row) -> str:
+    return _by_peer(f"{sweep.name}: {row.title} ({row.metric.unit})",
+                    [(label, row, results.ranking(workload, row))
+                     for label, workload in sweep.points.items() if workload in results.workloads])
+
+
+def sweeps(results: Results) -> str:
+    return paragraphs(_sweep_row(results, sweep, row) for sweep in SWEEPS for row in sweep.rows)
+
+
+def conditions(results: Results) -> str:
+    rounds = "One round" if results.rounds == 1 else f"Medians of {results.rounds} interleaved rounds"
+    lines = [f"{rounds} on {results.machine}."]
+    if results.missing:
+        lines.append(f"Not built, so not run: {', '.join(peer.name for peer in results.missing)}.")
+    lines += [f"FAILED: {failure}" for failure in results.failures()]
+    return "\n".join(lines)
+
+
+def everything(results: Results) -> str:
+    return paragraphs(part(results) for part in (every_peer, sweeps, targets, conditions))
