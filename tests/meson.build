@@ -1,0 +1,3 @@
+# Each folder is one test program. Those in the suite "quick" take a few seconds in all.
+subdir('support')
+subdir('pool')

@@ -1,0 +1,28 @@
+pool_tests = files(
+  'abort.c',
+  'bound.c',
+  'config.c',
+  'conventions.c',
+  'dump.c',
+  'growth.c',
+  'idle.c',
+  'interrupts.c',
+  'leases.c',
+  'lifecycle.c',
+  'listeners.c',
+  'lock_freedom.c',
+  'memory.c',
+  'order.c',
+  'process.c',
+  'reconfigure.c',
+  'reserve.c',
+  'shrinking.c',
+  'stats.c',
+  'stranding.c',
+  'stress.c',
+  'submit_wait.c',
+  'submitters.c',
+  'workers.c',
+)
+
+test('pool', executable('pool', pool_tests, dependencies: support_dep), suite: 'quick', timeout: 600)

@@ -1,0 +1,28 @@
+criterion_dep = dependency('criterion')
+
+# The calls that seam.c wraps.
+seam_link_args = []
+foreach call : [
+  'aligned_alloc', 'calloc', 'clock_gettime', 'eventfd', 'malloc', 'mmap64', 'mprotect', 'munmap',
+  'pthread_create', 'pthread_mutex_lock', 'realloc', 'strdup', 'syscall',
+]
+  seam_link_args += '-Wl,--wrap=' + call
+endforeach
+
+support_args = get_option('b_sanitize') == 'thread' ? ['-DUNDER_TSAN'] : []
+
+support_lib = static_library(
+  'support',
+  'check.c', 'flood.c', 'gate.c', 'ledger.c', 'pools.c', 'runner.c', 'seam.c', 'threads.c',
+  c_args: support_args,
+  dependencies: [criterion_dep, quay_static_dep.partial_dependency(includes: true)],
+)
+
+# What a Criterion test links with. -rdynamic lets the dump name the tests' jobs.
+support_dep = declare_dependency(
+  link_whole: support_lib,
+  link_args: seam_link_args + ['-rdynamic'],
+  compile_args: support_args,
+  include_directories: include_directories('.'),
+  dependencies: [criterion_dep, quay_static_dep],
+)

@@ -1,0 +1,15 @@
+/* All that a test needs. Each test runs in a process of its own, so static variables start at zero. */
+#ifndef TESTS_SUPPORT_H
+#define TESTS_SUPPORT_H
+
+#include <errno.h>
+
+#include "check.h"
+#include "flood.h"
+#include "gate.h"
+#include "ledger.h"
+#include "pools.h"
+#include "seam.h"
+#include "threads.h"
+
+#endif
