@@ -1,3 +1,5 @@
 # Each folder is one test program. Those in the suite "quick" take a few seconds in all.
 subdir('support')
 subdir('pool')
+subdir('faults')
+subdir('soak')

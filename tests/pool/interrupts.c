@@ -217,12 +217,6 @@ Test(interrupts, that_race_the_end_of_a_job_spare_the_next)
 	destroy(pool);
 }
 
-static int call_interrupt_fd(void *unused)
-{
-	(void)unused;
-	return quay_interrupt_fd();
-}
-
 static int refuse_descriptors(enum call call)
 {
 	return call == CALL_DESCRIPTOR ? EMFILE : 0;

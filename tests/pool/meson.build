@@ -12,6 +12,7 @@ pool_tests = files(
   'listeners.c',
   'lock_freedom.c',
   'memory.c',
+  'model.c',
   'order.c',
   'process.c',
   'reconfigure.c',

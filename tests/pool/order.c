@@ -136,12 +136,10 @@ static int submit_latecomer(void *pool)
 Test(order, a_job_is_overtaken_by_about_one_batch)
 {
 	struct quay_pool *pool = pool_with_one_free_worker();
-	struct errand other;
 
 	hold(pool, &until_queued, 1);
 	submit_many(pool, 1, tick, &ran);
-	errand_start(&other, submit_latecomer, pool);
-	assert_ok(errand_join(&other));
+	assert_ok(on_a_new_thread(submit_latecomer, pool));
 	submit_many(pool, 40 * BATCH, tick, &ran);
 	gate_open(&until_queued);
 	assert_le(errand_result(&latecomer), 2 * BATCH);

@@ -10,11 +10,6 @@ SUITE(process);
 static struct gate gate;
 static atomic_int ran, exits;
 
-static void exit_thread(void *unused)
-{
-	pthread_exit(unused);
-}
-
 static void count_exit(int thread_id, void *counter)
 {
 	(void)thread_id;

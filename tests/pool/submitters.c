@@ -11,26 +11,18 @@ static int submit_tick(void *pool)
 	return quay_submit(pool, tick, &ran);
 }
 
-static void submit_from_a_new_thread(struct quay_pool *pool)
-{
-	struct errand submitter;
-
-	errand_start(&submitter, submit_tick, pool);
-	assert_ok(errand_join(&submitter));
-}
-
 Test(submitters, short_lived_ones_share_their_batches)
 {
 	const int threads = 10000;
 	struct quay_pool *pool = create(sized(2, 2));
 
 	hold(pool, &gate, 2);
-	submit_from_a_new_thread(pool);
+	assert_ok(on_a_new_thread(submit_tick, pool));
 
 	size_t before = memory_in_use();
 
 	for (int i = 1; i < threads; i++)
-		submit_from_a_new_thread(pool);
+		assert_ok(on_a_new_thread(submit_tick, pool));
 	/* A batch each would be 4096 bytes each. */
 	assert_le(memory_in_use(), before + (size_t)threads * 128);
 	assert_eq(stats(pool).queued, threads);
@@ -150,13 +142,11 @@ static int submit_now_and_at_exit(void *pool)
 Test(submitters, may_submit_from_a_thread_local_destructor)
 {
 	struct quay_pool *pool = create(sized(1, 2));
-	struct errand submitter;
 
 	/* A later key's destructor runs after the library's own. */
-	submit_from_a_new_thread(pool);
+	assert_ok(on_a_new_thread(submit_tick, pool));
 	assert_ok(pthread_key_create(&farewell, submit_farewell));
-	errand_start(&submitter, submit_now_and_at_exit, pool);
-	assert_ok(errand_join(&submitter));
+	assert_ok(on_a_new_thread(submit_now_and_at_exit, pool));
 	destroy(pool);
 	assert_eq(ticks(&ran), 3);
 }

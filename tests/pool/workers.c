@@ -161,10 +161,8 @@ static int draw_portraits_from_a_lowly_thread(void *pool)
 Test(workers, inherit_nothing_from_a_submitter)
 {
 	struct quay_pool *pool = create(sized(0, 3));
-	struct errand submitter;
 
-	errand_start(&submitter, draw_portraits_from_a_lowly_thread, pool);
-	assert_ok(errand_join(&submitter));
+	assert_ok(on_a_new_thread(draw_portraits_from_a_lowly_thread, pool));
 	for (int id = 0; id < 3; id++) {
 		assert_eq(portraits[id].cpus, allowed_cpus());
 		assert_eq(portraits[id].policy, SCHED_OTHER);
@@ -190,11 +188,9 @@ static int become_real_time(void *unused)
 
 Test(workers, the_manager_outranks_real_time_ones)
 {
-	struct errand probe;
 	int tids[3], priorities = 0;
 
-	errand_start(&probe, become_real_time, NULL);
-	if (errand_join(&probe) != 0)
+	if (on_a_new_thread(become_real_time, NULL) != 0)
 		cr_skip_test("this user may not use real-time priorities");
 
 	struct quay_pool *pool = create(real_time());

@@ -65,3 +65,8 @@ void do_nothing(void *unused)
 {
 	(void)unused;
 }
+
+void exit_thread(void *unused)
+{
+	pthread_exit(unused);
+}

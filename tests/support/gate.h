@@ -30,5 +30,6 @@ void tick(void *counter);
 int ticks(atomic_int *counter);
 
 void do_nothing(void *unused);
+void exit_thread(void *unused);
 
 #endif

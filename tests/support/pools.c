@@ -207,6 +207,12 @@ int call_sleep(void *unused)
 	return quay_sleep(QUAY_FOREVER);
 }
 
+int call_interrupt_fd(void *unused)
+{
+	(void)unused;
+	return quay_interrupt_fd();
+}
+
 int use_a_new_pool(void *unused)
 {
 	struct meeting meeting = { .parties = 2 };

@@ -52,6 +52,7 @@ int call_join(void *pool);
 int call_destroy(void *pool);
 int call_submit(void *pool);
 int call_sleep(void *unused);
+int call_interrupt_fd(void *unused);
 /* Creates a pool, grows it, reads it and destroys it: 0 if all went well. For a forked child. */
 int use_a_new_pool(void *unused);
 

@@ -209,7 +209,7 @@ WRAP_DECLARED(long, syscall, long number, long a, long b, long c, long d, long e
 		if (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET)
 			fails(CALL_WAKE);
 		else if (fails(CALL_WAIT))
-			return -1;
+			return errno == SEAM_SPURIOUS_WAKE ? 0 : -1;
 	}
 	return __real_syscall(number, a, b, c, d, e, f);
 }

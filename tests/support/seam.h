@@ -22,6 +22,9 @@ enum call {
 /* Runs on the calling thread before each call, and may block. It returns 0, or an errno to fail with. */
 typedef int (*seam_hook)(enum call call);
 
+/* From a hook: a futex wait is to return 0 at once, as if it had been woken. */
+#define SEAM_SPURIOUS_WAKE (-1)
+
 /* Installs a hook; NULL removes it. */
 void seam_intercept(seam_hook hook);
 

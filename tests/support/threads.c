@@ -48,6 +48,16 @@ int errand_join(struct errand *errand)
 	return errand->result;
 }
 
+int on_a_new_thread(int (*run)(void *arg), void *arg)
+{
+	struct errand errand = { .run = run, .arg = arg };
+	int error = __real_pthread_create(&errand.thread, NULL, errand_thread, &errand);
+
+	if (!error)
+		error = pthread_join(errand.thread, NULL);
+	return error ? -error : errand.result;
+}
+
 bool errand_done(struct errand *errand)
 {
 	return atomic_load_explicit(&errand->done, memory_order_acquire);

@@ -20,6 +20,8 @@ struct errand {
 /* Runs an errand on a new thread, which errand_join() ends. */
 void errand_start(struct errand *errand, int (*run)(void *arg), void *arg);
 int errand_join(struct errand *errand);
+/* Both in one, for any thread. */
+int on_a_new_thread(int (*run)(void *arg), void *arg);
 
 /* Runs an errand, whose `run` and `arg` are set, as a job. errand_result() waits for it. */
 void errand_job(void *errand);
