@@ -37,9 +37,9 @@ struct quay_stats {
 /** One worker, as quay_pool_threads() saw it. */
 struct quay_thread_info {
 	int id;              /**< As quay_current_thread() gives it. */
-	int tid;             /**< The kernel's id; 0 until the thread has begun. */
+	int tid;             /**< The kernel's id. */
 	char name[16];       /**< The thread's name. */
-	const char *state;   /**< "starting", "searching", "parked", "running" or "leased". */
+	const char *state;   /**< "searching", "parked", "running" or "leased". */
 	struct quay_job job; /**< What it runs; `fn` is NULL if nothing. */
 	uint64_t completed;  /**< Jobs that it has finished. */
 };

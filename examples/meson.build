@@ -1,0 +1,4 @@
+# Each example checks its own outcome, so running it is a test.
+foreach name : ['gauges']
+  test(name, executable(name, name + '.c', dependencies: quay_dep), suite: 'examples')
+endforeach

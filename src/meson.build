@@ -1,0 +1,87 @@
+# Each folder uses only those above it.
+quay_sources = files(
+  'os/cgroup.c',
+  'os/cpus.c',
+  'os/fork.c',
+  'os/futex.c',
+  'os/memory.c',
+  'os/thread.c',
+  'sync/rcu.c',
+  'sync/ring.c',
+  'sync/table.c',
+  'queue/admission.c',
+  'queue/batch.c',
+  'queue/lane.c',
+  'queue/run_queue.c',
+  'queue/store.c',
+  'queue/submitter.c',
+  'sched/crew.c',
+  'sched/idle.c',
+  'sched/interrupt.c',
+  'sched/manager.c',
+  'sched/policy.c',
+  'sched/roster.c',
+  'sched/sched.c',
+  'sched/seats.c',
+  'sched/watch.c',
+  'sched/worker.c',
+  'pool/abort.c',
+  'pool/config.c',
+  'pool/config_check.c',
+  'pool/job.c',
+  'pool/lease.c',
+  'pool/lifecycle.c',
+  'pool/listeners.c',
+  'pool/pool.c',
+  'pool/submit.c',
+  'observe/dump.c',
+  'observe/stats.c',
+  'observe/text.c',
+)
+
+quay_internal_includes = [include_directories('.'), quay_includes]
+
+quay_args = ['-DQUAY_VERSION="@0@"'.format(meson.project_version())]
+if cc.has_header('sys/sdt.h', required: get_option('probes'))
+  quay_args += '-DQUAY_PROBES'
+endif
+if get_option('b_sanitize').contains('thread')
+  quay_args += '-DQUAY_TSAN'
+endif
+
+strict_warnings = cc.get_supported_arguments(
+  '-Wconversion',
+  '-Wformat=2',
+  '-Wmissing-prototypes',
+  '-Wshadow',
+  '-Wstrict-prototypes',
+  '-Wundef',
+  '-Wvla',
+  '-Wwrite-strings',
+)
+
+quay_libraries = [dependency('threads'), dependency('liburcu-bp', include_type: 'system')]
+# The ring is all in ck's headers, so nothing of ck is linked.
+quay_ck = dependency('ck', include_type: 'system').partial_dependency(compile_args: true, includes: true)
+quay_deps = [quay_libraries, quay_ck, declare_dependency(compile_args: quay_args)]
+
+quay_library = both_libraries(
+  'quay',
+  quay_sources,
+  c_args: strict_warnings,
+  include_directories: quay_internal_includes,
+  dependencies: quay_deps,
+  gnu_symbol_visibility: 'hidden',
+  # nodelete: a thread that has used the library runs its destructors at exit, even after dlclose.
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'quay.map', '-Wl,-z,nodelete'],
+  link_depends: 'quay.map',
+  version: meson.project_version(),
+  install: true,
+)
+
+quay_dep = declare_dependency(link_with: quay_library.get_shared_lib(), include_directories: quay_includes)
+quay_static_dep = declare_dependency(
+  link_with: quay_library.get_static_lib(),
+  include_directories: quay_includes,
+  dependencies: quay_libraries,
+)

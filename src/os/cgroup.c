@@ -1,0 +1,87 @@
+#include "os/cgroup.h"
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+/* The nth number in a file, or 0 if there is none. */
+static long long read_number(const char *directory, const char *name, int n)
+{
+	char path[PATH_MAX + 32], line[64], *next = line;
+	long long number = 0;
+
+	snprintf(path, sizeof(path), "%s/%s", directory, name);
+	FILE *file = fopen(path, "re");
+	if (!file)
+		return 0;
+	if (fgets(line, sizeof(line), file))
+		while (n-- >= 0)
+			number = strtoll(next, &next, 10);
+	fclose(file);
+	return number;
+}
+
+static int quota_of_group(const char *directory, bool unified)
+{
+	/* No quota is "max" in the unified hierarchy, and -1 in the old one. */
+	long long quota = read_number(directory, unified ? "cpu.max" : "cpu.cfs_quota_us", 0);
+	if (quota <= 0)
+		return INT_MAX;
+
+	long long period = read_number(directory, unified ? "cpu.max" : "cpu.cfs_period_us", unified);
+	return period > 0 ? (int)MIN((quota - 1) / period + 1, INT_MAX) : INT_MAX;
+}
+
+/* A container may have its own group mounted as the root. Going up past what is missing finds it. */
+static int quota_with_ancestors(const char *mount, char *group, bool unified)
+{
+	char directory[PATH_MAX];
+	int cpus = INT_MAX;
+
+	for (char *cut = strchr(group, '\0'); cut; cut = strrchr(group, '/')) {
+		*cut = '\0';
+		snprintf(directory, sizeof(directory), "%s%s%s", mount, unified ? "" : "/cpu", group);
+		int quota = quota_of_group(directory, unified);
+		cpus = MIN(cpus, quota);
+	}
+	return cpus;
+}
+
+static bool names_cpu_controller(char *controllers)
+{
+	while (controllers)
+		if (strcmp(strsep(&controllers, ","), "cpu") == 0)
+			return true;
+	return false;
+}
+
+int cgroup_cpu_quota(const char *membership, const char *mount)
+{
+	char line[PATH_MAX];
+	int cpus = INT_MAX;
+
+	FILE *file = fopen(membership, "re");
+	if (!file)
+		return cpus;
+	/* Each line is "id:controllers:group", with no controllers for the unified hierarchy. */
+	while (fgets(line, sizeof(line), file)) {
+		char *rest = line;
+
+		strsep(&rest, ":");
+		char *controllers = strsep(&rest, ":");
+		char *group = strsep(&rest, "\n");
+		if (!group)
+			continue;
+
+		bool unified = *controllers == '\0';
+		if (unified || names_cpu_controller(controllers)) {
+			int quota = quota_with_ancestors(mount, group, unified);
+			cpus = MIN(cpus, quota);
+		}
+	}
+	fclose(file);
+	return cpus;
+}

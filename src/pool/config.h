@@ -1,0 +1,14 @@
+/* From a caller's quay_config to a pool's settings and limits. */
+#pragma once
+
+#include "sched/settings.h"
+
+/* `config` must be valid. `settings` can be destroyed after a failure. */
+int settings_init(struct settings *settings, const struct quay_config *config);
+void settings_destroy(struct settings *settings);
+
+/* With the control lock, unless nobody else knows the pool yet. */
+void config_apply_live(struct quay_pool *pool, const struct quay_config *config);
+
+/* The part of quay_config_check() that makes it safe to read the struct's fields. */
+const char *config_check_struct(const struct quay_config *config);

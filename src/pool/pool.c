@@ -1,0 +1,89 @@
+/* Making and unmaking pools. */
+#include "pool/pool.h"
+
+#include "os/memory.h"
+#include "pool/config.h"
+
+#include <string.h>
+
+const char *quay_version(void)
+{
+	return QUAY_VERSION;
+}
+
+uint64_t quay_now(void)
+{
+	return clock_now();
+}
+
+void copy_sized(void *to, size_t to_size, const void *from, size_t from_size)
+{
+	memset(to, 0, to_size);
+	memcpy(to, from, MIN(to_size, from_size));
+}
+
+static void free_pool(struct quay_pool *pool)
+{
+	sched_destroy(&pool->sched);
+	leases_destroy(&pool->leases);
+	lifecycle_destroy(&pool->lifecycle);
+	settings_destroy(&pool->settings);
+	pthread_mutex_destroy(&pool->control.mutex);
+	memory_unmap(pool, sizeof(*pool));
+}
+
+static int init_pool(struct quay_pool *pool, const struct quay_config *config)
+{
+	int error = fork_watch();
+
+	pool->fork_generation = fork_generation();
+	control_init(&pool->control);
+	if (error || (error = settings_init(&pool->settings, config)) ||
+	    (error = sched_init(&pool->sched, &pool->settings,
+	                        (struct quay_job){ leases_fill_vacancy, pool })))
+		return error;
+	config_apply_live(pool, config);
+	return config->manual_start ? 0 : quay_pool_start(pool);
+}
+
+int quay_pool_create(const struct quay_config *config, struct quay_pool **pool)
+{
+	KEEP_ERRNO;
+	struct quay_config defaults;
+
+	if (!pool)
+		return -EINVAL;
+	*pool = NULL;
+	if (!config) {
+		quay_config_init(&defaults);
+		config = &defaults;
+	}
+	if (quay_config_check(config))
+		return -EINVAL;
+
+	/* Mapped, since most of it is bitmaps that a small pool never touches. */
+	struct quay_pool *fresh = memory_map(sizeof(*fresh));
+	if (!fresh)
+		return -ENOMEM;
+
+	int error = init_pool(fresh, config);
+	if (error)
+		free_pool(fresh);
+	else
+		*pool = fresh;
+	return error;
+}
+
+int quay_pool_destroy(struct quay_pool *pool)
+{
+	KEEP_ERRNO;
+
+	if (!pool)
+		return 0;
+
+	int error = pool_check(pool);
+	if (error || (error = lifecycle_stop_for_good(pool)))
+		return error;
+	free_pool(pool);
+	return 0;
+}

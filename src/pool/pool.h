@@ -1,0 +1,34 @@
+/* A pool: the scheduler and its manager, and the parts that control calls work on. */
+#pragma once
+
+#include "os/fork.h"
+#include "pool/abort.h"
+#include "pool/control.h"
+#include "pool/lease.h"
+#include "pool/lifecycle.h"
+#include "sched/manager.h"
+
+#include <quay/quay.h>
+
+struct quay_pool {
+	struct sched sched;
+	unsigned fork_generation;
+	struct settings settings;
+	struct manager manager;
+	struct control control;
+	struct lifecycle lifecycle;
+	struct abort abort;
+	struct leases leases;
+	CACHE_ALIGNED _Atomic int jobs_waiting_for_room; /* with no timeout */
+};
+
+/* What every public call checks first. */
+static inline int pool_check(const struct quay_pool *pool)
+{
+	if (unlikely(!pool))
+		return -EINVAL;
+	return unlikely(pool->fork_generation != fork_generation()) ? -ECHILD : 0;
+}
+
+/* Copies a struct to a caller that may have been built against a shorter or a longer one. */
+void copy_sized(void *to, size_t to_size, const void *from, size_t from_size);

@@ -1,0 +1,203 @@
+/* A job's way in: admission, then a spinning worker's mailbox or the queue. */
+#include "pool/submit.h"
+
+#include "os/probe.h"
+
+/* A deep queue takes a while to drain, so a submitter naps before it has each finished job wake it. */
+#define DEEP_QUEUE 1024
+#define NAP_TIME QUAY_US(20)
+
+static int admit_and_queue(struct sched *sched, struct submitter *self, const struct quay_job *jobs,
+                           size_t count)
+{
+	struct worker *worker = worker_inside(sched);
+
+	if (self->handed_off)
+		idle_prefetch_spinner(&sched->idle);
+
+	int error =
+	        admission_admit(&sched->admission, &self->account, (uint32_t)MIN(count, UINT32_MAX), worker);
+	if (error)
+		return error;
+
+	/* A job's own jobs stay with its worker, unless a thief gets there first. */
+	if (count > 1 || worker || !sched_hand_off(sched, self, *jobs))
+		error = sched_enqueue(sched, self, worker ? &worker->taker : NULL, jobs, count);
+	if (error)
+		admission_withdraw(&sched->admission, &self->account);
+	else
+		account_accept(&self->account);
+	return error;
+}
+
+static int finish_call(struct submitter *self, size_t count, int error)
+{
+	if (error)
+		account_reject(&self->account, count);
+	submitter_leave(self);
+	return error;
+}
+
+static int submit_jobs(struct quay_pool *pool, const struct quay_job *jobs, size_t count)
+{
+	int error = 0;
+	struct submitter *self = pool_submitter(pool, &error);
+	if (!self)
+		return error;
+
+	submitter_enter(self);
+	return finish_call(self, count, admit_and_queue(&pool->sched, self, jobs, count));
+}
+
+static NOINLINE int submit_one(struct quay_pool *pool, struct quay_job job)
+{
+	return submit_jobs(pool, &job, 1);
+}
+
+static ALWAYS_INLINE bool submit_quickly(struct quay_pool *pool, struct quay_job job)
+{
+	struct submitter *self = submitter_at_hand(&pool->sched.submitters);
+
+	PROBE(submit, pool, job.fn, job.arg);
+	return likely(self) && submitter_extend(self, job);
+}
+
+int quay_submit(struct quay_pool *pool, quay_fn fn, void *arg)
+{
+	struct quay_job job = { fn, arg };
+
+	if (unlikely(!pool || !fn))
+		return -EINVAL;
+	return submit_quickly(pool, job) ? 0 : submit_one(pool, job);
+}
+
+int quay_submit_batch(struct quay_pool *pool, const struct quay_job *jobs, size_t count)
+{
+	int error = jobs || count == 0 ? pool_check(pool) : -EINVAL;
+	if (error || count == 0)
+		return error;
+
+	/* More than the pool could ever hold are refused unread. */
+	if (count <= pool->settings.config.max_queued + BITMAP_BITS) {
+		for (size_t i = 0; i < count; i++) {
+			if (!jobs[i].fn)
+				return -EINVAL;
+			PROBE(submit, pool, jobs[i].fn, jobs[i].arg);
+		}
+	}
+	return submit_jobs(pool, jobs, count);
+}
+
+/* -EDEADLK if the caller is the last worker that could have made room. */
+static int sleep_for_room(struct quay_pool *pool, uint32_t key, uint64_t deadline)
+{
+	struct sched *sched = &pool->sched;
+	int ties_up_worker = deadline == QUAY_FOREVER && worker_inside(sched);
+	int tied_up = ties_up_worker ? atom_add(&pool->jobs_waiting_for_room, 1, seq_cst) + 1 : 0;
+	bool deadlock = tied_up && tied_up >= sched_unleased_threads(sched);
+
+	if (!deadlock)
+		event_wait(&sched->admission.room, key, deadline);
+	if (ties_up_worker)
+		atom_sub(&pool->jobs_waiting_for_room, 1, seq_cst);
+	return deadlock ? -EDEADLK : 0;
+}
+
+static int wait_and_queue(struct quay_pool *pool, struct submitter *self, struct quay_job job,
+                          uint64_t timeout)
+{
+	struct sched *sched = &pool->sched;
+	int error = admit_and_queue(sched, self, &job, 1);
+	if (error != -EAGAIN)
+		return error;
+
+	uint64_t deadline = deadline_after(timeout);
+	if (timeout > NAP_TIME && pool->settings.config.max_queued >= DEEP_QUEUE) {
+		futex_nap(NAP_TIME);
+		error = admit_and_queue(sched, self, &job, 1);
+	}
+	while (error == -EAGAIN) {
+		uint32_t key = event_arm(&sched->admission.room);
+
+		if ((error = admit_and_queue(sched, self, &job, 1)) != -EAGAIN)
+			break;
+		if (deadline_has_passed(deadline))
+			return -ETIMEDOUT;
+		if (sleep_for_room(pool, key, deadline))
+			return -EDEADLK;
+		error = admit_and_queue(sched, self, &job, 1);
+	}
+	return error;
+}
+
+int quay_submit_wait(struct quay_pool *pool, quay_fn fn, void *arg, uint64_t timeout)
+{
+	struct quay_job job = { fn, arg };
+	int error = 0;
+
+	if (unlikely(!pool || !fn))
+		return -EINVAL;
+	if (submit_quickly(pool, job))
+		return 0;
+
+	struct submitter *self = pool_submitter(pool, &error);
+	if (!self)
+		return error;
+	submitter_enter(self);
+	return finish_call(self, 1, wait_and_queue(pool, self, job, timeout));
+}
+
+static int admit_and_hand_over(struct sched *sched, struct submitter *self, enum mail kind,
+                               struct quay_job job)
+{
+	struct admission *admission = &sched->admission;
+	bool insider = worker_inside(sched);
+
+	if (self->handed_off)
+		idle_prefetch_spinner(&sched->idle);
+	sched_note_try(sched);
+	if (!idle_has_ready(&sched->idle))
+		return admission_gate(admission) < (insider ? GATE_INSIDERS : GATE_OPEN) ? -ESHUTDOWN
+		                                                                         : -EBUSY;
+
+	int error = admission_admit(admission, &self->account, 1, insider);
+	if (error)
+		return error == -EAGAIN ? -EBUSY : error;
+	if (!sched_hand_to_ready(sched, kind, job)) {
+		admission_withdraw(admission, &self->account);
+		return -EBUSY;
+	}
+	account_accept(&self->account);
+	return 0;
+}
+
+int pool_try(struct quay_pool *pool, enum mail kind, struct quay_job job)
+{
+	int error = 0;
+	struct submitter *self = pool_submitter(pool, &error);
+	if (!self)
+		return error;
+
+	submitter_enter(self);
+	error = admit_and_hand_over(&pool->sched, self, kind, job);
+	self->handed_off = !error;
+	return finish_call(self, error != -EBUSY, error);
+}
+
+int quay_try_execute(struct quay_pool *pool, quay_fn fn, void *arg)
+{
+	if (unlikely(!pool || !fn))
+		return -EINVAL;
+	PROBE(submit, pool, fn, arg);
+	return pool_try(pool, MAIL_JOB, (struct quay_job){ fn, arg });
+}
+
+int quay_pool_attach(struct quay_pool *pool)
+{
+	KEEP_ERRNO;
+	int error = pool_check(pool);
+
+	if (!error && pool_submitter(pool, &error))
+		rcu_attach();
+	return error;
+}

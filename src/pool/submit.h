@@ -1,0 +1,18 @@
+/* The steps of a submit, for layers whose work is admitted at one time and queued at another. */
+#pragma once
+
+#include "pool/pool.h"
+
+/* The calling thread's record, or NULL with the reason in `*error`. */
+static inline struct submitter *pool_submitter(struct quay_pool *pool, int *error)
+{
+	struct submitter *self = submitter_at_hand(&pool->sched.submitters);
+
+	if (unlikely(!self) && !(*error = pool_check(pool)) &&
+	    !(self = submitter_attach(&pool->sched.submitters)))
+		*error = -ENOMEM;
+	return self;
+}
+
+/* Gives a job, or a service that stands in for one, to a ready worker. Errors as quay_try_execute(). */
+int pool_try(struct quay_pool *pool, enum mail kind, struct quay_job job);

@@ -1,0 +1,63 @@
+/*
+ * One submitter's end of the queue: its tail word and the batch that it is filling.
+ * Nothing is buffered. A job can be taken as soon as the tail word has moved past it.
+ */
+#pragma once
+
+#include "queue/store.h"
+#include "sync/ring.h"
+
+/* How far ahead of the tail to ask for slots, which a worker's cache last held: about one miss. */
+#define LANE_PREFETCH_SLOTS 32
+
+struct lane {
+	_Atomic uint64_t tail;
+	struct slot *slots;
+	const struct ring *ordered_by; /* set if jobs must keep their order across submitters */
+	uint32_t ring_tail;            /* as our last listing left it */
+	uint32_t open_id, open_generation;
+	uint32_t spare_id, spare_count; /* taken from the store and not yet opened */
+};
+
+void lane_init(struct lane *lane, const struct ring *ordered_by);
+
+/* Makes sure that `jobs` can be appended. */
+int lane_reserve(struct lane *lane, struct store *store, size_t jobs);
+
+/* Publishes as many admitted jobs as fit one batch, and returns how many. If they start a listing, that
+ * goes to `*listing` and the caller must list it. */
+uint32_t lane_append(struct lane *lane, struct store *store, const struct quay_job *jobs, size_t count,
+                     struct listing *listing);
+
+static inline void lane_note_listed(struct lane *lane, uint32_t ring_tail)
+{
+	lane->ring_tail = ring_tail;
+}
+
+static inline uint64_t lane_tail(const struct lane *lane)
+{
+	return atom_load(&lane->tail, relaxed);
+}
+
+static inline bool tail_has_open_listing(uint64_t tail)
+{
+	return tail_is_listed(tail) && tail_offset(tail) != 0;
+}
+
+/* Whether the next job may join our last listing. For exact order, that must be the newest of all. */
+static inline bool lane_can_extend(const struct lane *lane, uint64_t tail)
+{
+	return tail_has_open_listing(tail) &&
+	       (likely(!lane->ordered_by) || ring_tail(lane->ordered_by) == lane->ring_tail);
+}
+
+/* Spends one credit and publishes one job, unless the tail word has changed. */
+static inline bool lane_extend(struct lane *lane, uint64_t tail, struct quay_job job)
+{
+	uint32_t offset = tail_offset(tail);
+
+	slot_fill(&lane->slots[offset], job);
+	prefetch_for_write(&lane->slots[(offset + LANE_PREFETCH_SLOTS) % BATCH_JOBS]);
+	return atom_cas(&lane->tail, &tail, tail_after_spending(tail_after_appending(tail, 1), 1), release,
+	                relaxed);
+}

@@ -1,0 +1,172 @@
+#include "queue/store.h"
+
+#include "os/memory.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define BATCH_BYTES (BATCH_JOBS * sizeof(struct slot))
+
+/* Its open batch and its oldest, and for a worker the one that it is emptying. */
+#define BATCHES_PER_SUBMITTER 3u
+
+/* A trim holds this many at a time, and the reserve allows for them. */
+#define TRIM_GROUP 64u
+
+_Static_assert(TABLE_MAX_ITEMS < UINT32_MAX / BATCH_JOBS, "a listing's place must fit in 32 bits");
+
+static void push(struct store *store, _Atomic struct stack_top *stack, uint32_t id)
+{
+	struct stack_top top = atom_load(stack, relaxed), pushed;
+
+	do {
+		store_link(store, id, top.id);
+		pushed = (struct stack_top){ id, top.changes + 1 };
+	} while (!atom_cas(stack, &top, pushed, release, relaxed));
+}
+
+static uint32_t pop(struct store *store, _Atomic struct stack_top *stack)
+{
+	struct stack_top top = atom_load(stack, acquire);
+
+	while (top.id) {
+		struct stack_top popped = { store_next(store, top.id), top.changes + 1 };
+
+		if (atom_cas(stack, &top, popped, acquire, acquire))
+			break;
+	}
+	return top.id;
+}
+
+static int grow(struct store *store, uint32_t batches)
+{
+	int error = table_grow(&store->pages, batches);
+
+	return error ? error : table_grow(&store->headers, batches);
+}
+
+static int reserve(struct store *store, uint32_t batches)
+{
+	int error = grow(store, atom_add(&store->reserved, batches, relaxed) + batches);
+
+	if (error)
+		atom_sub(&store->reserved, batches, relaxed);
+	return error;
+}
+
+static uint32_t take_unused(struct store *store)
+{
+	uint32_t last = atom_load(&store->ever_used, relaxed);
+
+	do {
+		if (grow(store, last + 1))
+			return 0;
+	} while (!atom_cas(&store->ever_used, &last, last + 1, relaxed, relaxed));
+	batch_init(store_header(store, last + 1));
+	return last + 1;
+}
+
+int store_init(struct store *store, size_t jobs, struct event *bell)
+{
+	uint32_t batches = (uint32_t)howmany(jobs, BATCH_JOBS);
+	struct stack_top empty = { 0, -STEPS_BEFORE_WRAP };
+
+	table_init(&store->headers, sizeof(struct batch));
+	table_init(&store->pages, BATCH_BYTES);
+	store->bell = bell;
+	atomic_init(&store->warm, empty);
+	atomic_init(&store->cold, empty);
+	atomic_init(&store->resident, batches);
+	atomic_init(&store->kept_resident, batches);
+
+	int error = reserve(store, batches + TRIM_GROUP);
+	while (!error && batches--) {
+		uint32_t id = take_unused(store);
+
+		slot_fill(store_slots(store, id), (struct quay_job){ 0 });
+		store_give(store, id);
+	}
+	return error;
+}
+
+void store_destroy(struct store *store)
+{
+	table_destroy(&store->pages);
+	table_destroy(&store->headers);
+}
+
+int store_reserve_for_submitter(struct store *store)
+{
+	return reserve(store, BATCHES_PER_SUBMITTER);
+}
+
+void store_keep_for_submitter(struct store *store)
+{
+	atom_add(&store->kept_resident, BATCHES_PER_SUBMITTER - 1, relaxed);
+}
+
+static bool has_surplus(const struct store *store)
+{
+	return atom_load(&store->resident, seq_cst) > atom_load(&store->kept_resident, relaxed);
+}
+
+uint32_t store_take(struct store *store)
+{
+	uint32_t id = pop(store, &store->warm);
+	if (likely(id))
+		return id;
+
+	if (!(id = pop(store, &store->cold)) && !(id = take_unused(store)))
+		return 0;
+	atom_add(&store->resident, 1, seq_cst);
+	if (has_surplus(store) && !store_wants_trim(store)) {
+		atom_store(&store->wants_trim, true, seq_cst);
+		event_signal(store->bell);
+	}
+	return id;
+}
+
+void store_give(struct store *store, uint32_t id)
+{
+	push(store, &store->warm, id);
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	return (int)*(const uint32_t *)a - (int)*(const uint32_t *)b;
+}
+
+/* Neighbours go in one call, since each call interrupts the process's other CPUs. */
+static void discard_pages(struct store *store, uint32_t *ids, uint32_t count)
+{
+	qsort(ids, count, sizeof(*ids), compare_ids);
+	for (uint32_t first = 0, run; first < count; first += run) {
+		char *start = (char *)store_slots(store, ids[first]);
+
+		for (run = 1; first + run < count; run++)
+			if ((char *)store_slots(store, ids[first + run]) != start + run * BATCH_BYTES)
+				break;
+		memory_discard(start, run * BATCH_BYTES);
+	}
+}
+
+void store_trim(struct store *store)
+{
+	uint32_t ids[TRIM_GROUP], count;
+
+	atom_store(&store->wants_trim, false, seq_cst);
+	do {
+		for (count = 0; count < TRIM_GROUP && has_surplus(store); count++) {
+			if (!(ids[count] = pop(store, &store->warm)))
+				break;
+			atom_sub(&store->resident, 1, seq_cst);
+		}
+		discard_pages(store, ids, count);
+		for (uint32_t i = 0; i < count; i++)
+			push(store, &store->cold, ids[i]);
+	} while (count == TRIM_GROUP);
+
+	/* The rest are in use, and there will be another chance. */
+	if (has_surplus(store))
+		atom_store(&store->wants_trim, true, seq_cst);
+}

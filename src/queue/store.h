@@ -1,0 +1,69 @@
+/*
+ * Where batches come from and go back to. A free batch is warm (its page is resident) or cold; beyond
+ * those are the ones that have never been used. Taking and giving are lock-free.
+ */
+#pragma once
+
+#include "queue/batch.h"
+#include "sync/event.h"
+#include "sync/table.h"
+
+/* The top of a stack of batches. `changes` defeats ABA. */
+struct stack_top {
+	_Alignas(uint64_t) uint32_t id;
+	uint32_t changes;
+};
+
+struct store {
+	struct table headers, pages;
+	struct event *bell;
+	CACHE_ALIGNED _Atomic struct stack_top warm;
+	CACHE_ALIGNED _Atomic struct stack_top cold;
+	_Atomic uint32_t ever_used; /* the highest id */
+	_Atomic uint32_t reserved;  /* so many can be in use without an allocation */
+	_Atomic uint32_t resident, kept_resident;
+	atomic_bool wants_trim;
+};
+
+/* Makes room for `jobs`, resident at once. `bell` rings when there is something to trim. */
+int store_init(struct store *store, size_t jobs, struct event *bell);
+void store_destroy(struct store *store);
+
+/* Adds the batches that one more submitter can leave partly used. */
+int store_reserve_for_submitter(struct store *store);
+
+/* Tells the store that one more submitter is active, so that a trim leaves it its pages. */
+void store_keep_for_submitter(struct store *store);
+
+/* A batch's id, or 0 if there is no memory. */
+uint32_t store_take(struct store *store);
+void store_give(struct store *store, uint32_t id);
+
+static inline bool store_wants_trim(const struct store *store)
+{
+	return atom_load(&store->wants_trim, seq_cst);
+}
+
+/* Gives the pages of surplus free batches back to the system. One caller at a time. */
+void store_trim(struct store *store);
+
+static inline struct batch *store_header(const struct store *store, uint32_t id)
+{
+	return table_at(&store->headers, id - 1);
+}
+
+static inline struct slot *store_slots(const struct store *store, uint32_t id)
+{
+	return table_at(&store->pages, id - 1);
+}
+
+/* Whoever has taken a batch may chain it to others, until it is opened or given back. */
+static inline void store_link(struct store *store, uint32_t id, uint32_t next)
+{
+	atom_store(&store_header(store, id)->next, next, relaxed);
+}
+
+static inline uint32_t store_next(const struct store *store, uint32_t id)
+{
+	return atom_load(&store_header(store, id)->next, relaxed);
+}

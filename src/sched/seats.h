@@ -1,0 +1,116 @@
+/*
+ * Seats: the brake on waking and growth.
+ *
+ * The pool assumes that every job blocks, until it has evidence. A worker that keeps finishing jobs and
+ * never sleeps takes one of as many seats as there are CPUs; while all are taken, more threads could only
+ * get in each other's way. A seated worker is also brisk if its jobs are tiny and it keeps up with them.
+ * It then reaches new jobs sooner than a sleeper could be woken, and sharing its batch would slow it down.
+ *
+ * Both are bets that the next job will not block either. The manager ticks while any is open, and calls it
+ * off when the worker stands still (sched/watch.c). Each lost bet raises the evidence that the next needs.
+ */
+#pragma once
+
+#include "queue/run_queue.h"
+
+/* Jobs behind a blocked worker start within two of these. */
+#define SEAT_TICK QUAY_US(500)
+
+struct seats {
+	struct trusted_holders holders;
+	CACHE_ALIGNED _Atomic int count;
+	_Atomic int cpus_in_turn; /* if workers are pinned, how many CPUs they go round */
+	_Atomic uint32_t tick;
+	atomic_bool watched;
+	struct event *bell;
+	_Atomic uint64_t probation, probation_raised_at;
+};
+
+/* A worker's evidence. Only it reads or writes this. */
+struct seat {
+	int id;
+	uint32_t countdown, stride; /* jobs until the next review, and between two */
+	uint32_t tick;
+	uint64_t since; /* when this window began; 0 if none has */
+	uint64_t jobs, waited;
+	long sleeps;
+	bool caught_up, had_plenty;
+};
+
+void seats_init(struct seats *seats, struct event *bell);
+void seats_set_count(struct seats *seats, int count, int cpus_in_turn);
+
+static inline bool seats_are_full(const struct seats *seats)
+{
+	return bitmap_count(&seats->holders.seated) >= atom_load(&seats->count, relaxed);
+}
+
+/* Whether brisk workers will get through this many listings in about the time of a wake-up. */
+static inline bool seats_cover(const struct seats *seats, uint32_t listings)
+{
+	return listings <= 2 * (uint32_t)bitmap_count(&seats->holders.brisk);
+}
+
+static inline bool seats_have_brisk(const struct seats *seats)
+{
+	return bitmap_next(&seats->holders.brisk, NULL, 0) >= 0;
+}
+
+static inline bool seat_is_taken(const struct seats *seats, const struct seat *seat)
+{
+	return bitmap_has(&seats->holders.seated, seat->id);
+}
+
+static inline bool seat_is_brisk(const struct seats *seats, const struct seat *seat)
+{
+	return bitmap_has(&seats->holders.brisk, seat->id);
+}
+
+static inline bool seats_have_other_brisk(const struct seats *seats, const struct seat *seat)
+{
+	return bitmap_count(&seats->holders.brisk) > seat_is_brisk(seats, seat);
+}
+
+/* ---- The worker. After it loses or leaves a seat, it must look for work or run the wake check. ---- */
+
+void seat_init(struct seat *seat, const struct seats *seats, int id);
+
+/* Counts a finished job. */
+static inline void seat_count_job(struct seat *seat)
+{
+	seat->countdown--;
+}
+
+static inline bool seat_review_is_due(const struct seats *seats, const struct seat *seat)
+{
+	return seat->countdown == 0 || atom_load(&seats->tick, relaxed) != seat->tick;
+}
+
+void seat_review(struct seats *seats, struct seat *seat);
+
+/* It ran out of others' jobs, and waited this long for more. */
+static inline void seat_note_caught_up(struct seat *seat, uint64_t waited)
+{
+	seat->caught_up = true;
+	seat->waited += waited;
+}
+
+/* It has this many jobs in hand; a few are not worth sharing. */
+static inline void seat_note_in_hand(struct seat *seat, uint32_t jobs)
+{
+	seat->had_plenty |= jobs >= 8;
+}
+
+/* Gives up the seat, if any, and the evidence. */
+void seat_leave(struct seats *seats, struct seat *seat);
+
+/* ---- The manager. It must run the wake check afterwards. ---- */
+
+/* Whether to keep ticking. If not, the next worker to take a seat rings the bell. */
+bool seats_need_watching(struct seats *seats);
+
+/* Has every worker review its evidence. */
+void seats_tick(struct seats *seats);
+void seats_doubt(struct seats *seats, int id);
+void seats_evict(struct seats *seats, int id);
+void seats_raise_probation(struct seats *seats, uint64_t now);
