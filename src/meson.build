@@ -65,13 +65,21 @@ quay_libraries = [dependency('threads'), dependency('liburcu-bp', include_type: 
 quay_ck = dependency('ck', include_type: 'system').partial_dependency(compile_args: true, includes: true)
 quay_deps = [quay_libraries, quay_ck, declare_dependency(compile_args: quay_args)]
 
-quay_library = both_libraries(
-  'quay',
+quay_objects = static_library(
+  'quay-objects',
   quay_sources,
   c_args: strict_warnings,
   include_directories: quay_internal_includes,
   dependencies: quay_deps,
   gnu_symbol_visibility: 'hidden',
+  override_options: 'b_lto=false',
+  pic: true,
+)
+
+quay_shared = shared_library(
+  'quay',
+  objects: quay_objects.extract_all_objects(recursive: false),
+  dependencies: quay_libraries,
   # nodelete: a thread that has used the library runs its destructors at exit, even after dlclose.
   link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'quay.map', '-Wl,-z,nodelete'],
   link_depends: 'quay.map',
@@ -79,9 +87,25 @@ quay_library = both_libraries(
   install: true,
 )
 
-quay_dep = declare_dependency(link_with: quay_library.get_shared_lib(), include_directories: quay_includes)
+# Visibility means nothing in an archive, so the objects become one, whose inner names are made local.
+quay_merged = custom_target(
+  input: quay_objects,
+  output: 'quay-merged.o',
+  command: [cc.cmd_array(), '-r', '-nostdlib', '-Wl,--whole-archive', '@INPUT@', '-o', '@OUTPUT@'],
+)
+quay_static = static_library(
+  'quay',
+  custom_target(
+    input: quay_merged,
+    output: 'quay.o',
+    command: [find_program('objcopy'), '--localize-hidden', '@INPUT@', '@OUTPUT@'],
+  ),
+  install: true,
+)
+
+quay_dep = declare_dependency(link_with: quay_shared, include_directories: quay_includes)
 quay_static_dep = declare_dependency(
-  link_with: quay_library.get_static_lib(),
+  link_with: quay_static,
   include_directories: quay_includes,
   dependencies: quay_libraries,
 )
