@@ -34,7 +34,6 @@ int settings_init(struct settings *settings, const struct quay_config *config)
 	struct cpus creator_cpus;
 
 	settings->config = *config;
-	settings->config.size = sizeof(*config);
 	settings->config.name = copy_name(config->name);
 	settings->config.cpus = config->cpus ? strdup(config->cpus) : NULL;
 	if (!settings->config.name || (config->cpus && !settings->config.cpus))
@@ -146,12 +145,11 @@ static int set_config(struct quay_pool *pool, struct quay_config wanted)
 
 int quay_pool_set_config(struct quay_pool *pool, const struct quay_config *config)
 {
-	int error = config_check_struct(config) ? -EINVAL : pool_check(pool);
+	struct quay_config wanted;
+	int error = config_widen(config, &wanted) ? pool_check(pool) : -EINVAL;
 	if (error)
 		return error;
 
-	struct quay_config wanted = *config;
-	wanted.size = sizeof(wanted);
 	control_lock(&pool->control);
 	error = set_config(pool, wanted);
 	control_unlock(&pool->control);

@@ -10,5 +10,5 @@ void settings_destroy(struct settings *settings);
 /* With the control lock, unless nobody else knows the pool yet. */
 void config_apply_live(struct quay_pool *pool, const struct quay_config *config);
 
-/* The part of quay_config_check() that makes it safe to read the struct's fields. */
-const char *config_check_struct(const struct quay_config *config);
+/* Copies a caller's struct, of whatever version, over the defaults. False if it cannot be read. */
+bool config_widen(const struct quay_config *config, struct quay_config *whole);

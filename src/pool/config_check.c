@@ -8,6 +8,7 @@
 #define MAX_NAME_LENGTH 255
 #define MAX_JOBS ((size_t)1 << 28)
 #define MIN_STACK_SIZE ((size_t)64 * 1024)
+#define MIN_CONFIG_SIZE offsetof(struct quay_config, user)
 #define MAX_CONFIG_SIZE 4096
 
 /* One below the system's highest, which is the manager's. */
@@ -39,18 +40,30 @@ static bool within(long long value, long long lowest, long long highest)
 	return value >= lowest && value <= highest;
 }
 
-const char *config_check_struct(const struct quay_config *config)
+static const char *widen(const struct quay_config *config, struct quay_config *whole)
 {
 	if (!config)
 		return "config must not be NULL.";
-	if (config->size < sizeof(*config) || config->size > MAX_CONFIG_SIZE)
+	if (config->size < MIN_CONFIG_SIZE || config->size > MAX_CONFIG_SIZE)
 		return "size must be as quay_config_init() sets it.";
 	for (size_t byte = sizeof(*config); byte < config->size; byte++)
 		if (((const char *)config)[byte])
 			return "size covers a field that is set, and that this version of Quay does not "
 			       "have.";
-	if (config->name &&
-	    !within((long long)strnlen(config->name, MAX_NAME_LENGTH + 1), 1, MAX_NAME_LENGTH))
+	quay_config_init(whole);
+	memcpy(whole, config, MIN(config->size, sizeof(*whole)));
+	whole->size = sizeof(*whole);
+	return NULL;
+}
+
+bool config_widen(const struct quay_config *config, struct quay_config *whole)
+{
+	return !widen(config, whole);
+}
+
+static const char *check_name(const char *name)
+{
+	if (name && (!*name || strnlen(name, MAX_NAME_LENGTH + 1) > MAX_NAME_LENGTH))
 		return "name must be NULL, or have from 1 to 255 bytes.";
 	return NULL;
 }
@@ -127,9 +140,11 @@ static const char *check_signal(int signal)
 const char *quay_config_check(const struct quay_config *config)
 {
 	KEEP_ERRNO;
-	const char *fault = config_check_struct(config);
+	struct quay_config whole;
+	const char *fault = widen(config, &whole);
 
-	if (fault || (fault = check_sizes(config)) || (fault = check_threads(config)))
+	if (fault || (fault = check_name(whole.name)) || (fault = check_sizes(&whole)) ||
+	    (fault = check_threads(&whole)))
 		return fault;
-	return check_signal(config->interrupt_signal);
+	return check_signal(whole.interrupt_signal);
 }

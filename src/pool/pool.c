@@ -49,16 +49,13 @@ static int init_pool(struct quay_pool *pool, const struct quay_config *config)
 int quay_pool_create(const struct quay_config *config, struct quay_pool **pool)
 {
 	KEEP_ERRNO;
-	struct quay_config defaults;
+	struct quay_config whole;
 
 	if (!pool)
 		return -EINVAL;
 	*pool = NULL;
-	if (!config) {
-		quay_config_init(&defaults);
-		config = &defaults;
-	}
-	if (quay_config_check(config))
+	quay_config_init(&whole);
+	if (config && (!config_widen(config, &whole) || quay_config_check(&whole)))
 		return -EINVAL;
 
 	/* Mapped, since most of it is bitmaps that a small pool never touches. */
@@ -66,7 +63,7 @@ int quay_pool_create(const struct quay_config *config, struct quay_pool **pool)
 	if (!fresh)
 		return -ENOMEM;
 
-	int error = init_pool(fresh, config);
+	int error = init_pool(fresh, &whole);
 	if (error)
 		free_pool(fresh);
 	else

@@ -156,7 +156,7 @@ static struct census take_census(struct manager *self, uint64_t now, uint64_t *d
 	}
 
 	uint64_t next_expiry = crew_count(sched, now, &census);
-	if (census.threads > MAX(census.min_threads, census.reserve)) {
+	if (census.threads > MAX(census.min_threads, census.leased + census.reserve)) {
 		lower(deadline, next_expiry);
 		if (census.expired && next_eviction(self) > now)
 			lower(deadline, next_eviction(self));
