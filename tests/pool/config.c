@@ -145,6 +145,8 @@ Test(config, nonsense_is_refused)
 	REFUSED(size, 0);
 	REFUSED(min_threads, -2);
 	REFUSED(reserved_threads, -2);
+	REFUSED(name, "");
+	REFUSED(low_threads_threshold, -1);
 	REFUSED(spawn_threshold, -1);
 	REFUSED(max_evict_count, -1);
 	REFUSED(idle, (enum quay_idle)3);
@@ -168,7 +170,7 @@ Test(config, an_interrupt_signal_needs_a_handler)
 
 Test(config, a_cpu_list_is_read_as_taskset_reads_it)
 {
-	static const char *const good[] = { "0", "2-5,8", "0-7:2", "0,0", " 0 - 3 , 5\n" };
+	static const char *const good[] = { "0", "2-5,0,8", "0-7:2", "0,0", " 0 - 3 , 5\n" };
 	static const char *const bad[] = {
 		" \n", ",", "0,,1", "-1", "1-", "3-1", "0 1", "zero", "0x1", "0-3:0", "0-99999999999999999999"
 	};
@@ -197,22 +199,22 @@ Test(config, strings_are_copied)
 	destroy(pool);
 }
 
-Test(config, a_program_built_with_a_shorter_struct_works)
+Test(config, a_program_built_with_a_longer_struct_works_unless_it_sets_the_new_field)
 {
-	size_t older = offsetof(struct quay_config, on_stall);
-	struct quay_config config, untouched;
+	struct {
+		struct quay_config config;
+		uint64_t new_field;
+	} newer = { .new_field = 1 };
+	struct quay_pool *pool;
 
-	memset(&untouched, 0xff, sizeof(untouched));
-	config = untouched;
-	quay_config_init_sized(&config, older);
-	assert_eq(config.size, older);
-
-	struct quay_pool *pool = create(config);
-
-	cr_assert(!config_of(pool).on_stall);
-	assert_ok(quay_pool_get_config_sized(pool, &config, older));
-	cr_assert(config.on_stall == untouched.on_stall);
-	assert_ok(quay_pool_set_config(pool, &config));
+	quay_config_init_sized(&newer.config, sizeof(newer));
+	assert_eq(newer.config.size, sizeof(newer));
+	assert_eq(newer.new_field, 0);
+	assert_ok(quay_pool_create(&newer.config, &pool));
+	newer.new_field = 1;
+	assert_eq(quay_pool_set_config(pool, &newer.config), -EINVAL);
+	assert_ok(quay_pool_get_config_sized(pool, &newer.config, sizeof(newer)));
+	assert_ok(quay_pool_set_config(pool, &newer.config));
 	destroy(pool);
 }
 

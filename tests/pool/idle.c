@@ -34,8 +34,7 @@ Test(idle, threads_at_the_floor_do_not_wake_for_the_idle_timeout)
 
 	struct quay_pool *pool = create(config);
 
-	acquire(pool, 1);
-	assert_jobs_meet(pool, 5);
+	assert_jobs_meet(pool, 6);
 	await(sleeps_undisturbed());
 	destroy(pool);
 }

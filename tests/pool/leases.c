@@ -237,3 +237,30 @@ Test(leases, a_stop_interrupts_their_jobs_and_takes_their_threads_for_good)
 	assert_eq(stats(pool).leased_threads, 2);
 	destroy(pool);
 }
+
+static atomic_int enough;
+
+static int dump_until_enough(void *pool)
+{
+	while (!ticks(&enough))
+		if (quay_pool_dump(pool, NULL, 0) <= 0)
+			return -1;
+	return 0;
+}
+
+Test(leases, released_ones_are_freed_though_not_under_a_reader)
+{
+	struct quay_pool *pool = create(sized(2, 2));
+	struct errand reader;
+	size_t before = memory_in_use();
+
+	errand_start(&reader, dump_until_enough, pool);
+	for (int i = 0; i < 600; i++)
+		assert_ok(call_release(acquire(pool, 1)));
+	tick(&enough);
+	assert_ok(errand_join(&reader));
+	for (int i = 0; i < 3000; i++)
+		assert_ok(call_release(acquire(pool, 1)));
+	assert_le(memory_in_use(), before + 200 * 1024);
+	destroy(pool);
+}

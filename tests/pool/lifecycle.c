@@ -248,3 +248,26 @@ Test(lifecycle, destroy_waits_for_every_job_and_leaves_nothing)
 	assert_eq(seam_mapped_bytes(), 0);
 	await_eq(new_thread_count(), 0);
 }
+
+static void submit_and_exit_once_released(void *pool)
+{
+	submit_once_released(pool);
+	exit_thread(NULL);
+}
+
+Test(lifecycle, an_outsider_does_not_inherit_a_dead_workers_right_to_submit)
+{
+	static struct gate last;
+	struct quay_pool *pool = create(sized(2, 2));
+
+	hold(pool, &last, 1);
+	assert_ok(quay_submit(pool, submit_and_exit_once_released, pool));
+	assert_eq(quay_pool_stop(pool, 0), -ETIMEDOUT);
+	seam_intercept(refuse_threads);
+	gate_open(&gate);
+	/* The manager and the worker that is held. */
+	await_eq(new_thread_count(), 2);
+	assert_eq(on_a_new_thread(call_submit, pool), -ESHUTDOWN);
+	gate_open(&last);
+	destroy(pool);
+}

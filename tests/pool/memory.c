@@ -52,11 +52,11 @@ static uint64_t cheapest_thousand(struct quay_pool *pool, int runs)
 	uint64_t cheapest = UINT64_MAX;
 
 	while (runs--) {
-		uint64_t start = thread_cpu_time(gettid());
+		uint64_t start = cpu_time_of(gettid());
 
 		submit_many(pool, 1000, do_nothing, NULL);
 
-		uint64_t cost = thread_cpu_time(gettid()) - start;
+		uint64_t cost = cpu_time_of(gettid()) - start;
 
 		cheapest = cost < cheapest ? cost : cheapest;
 	}
@@ -135,4 +135,28 @@ Test(memory, running_out_refuses_new_jobs_and_loses_none)
 	gate_open(&gate);
 	destroy(pool);
 	assert_eq(ticks(&ran), accepted + 10000);
+}
+
+static void continue_the_chain(void *pool)
+{
+	tick(&ran);
+	if (ticks(&ran) < BACKLOG / 4 && quay_submit(pool, continue_the_chain, pool) != 0)
+		gate_wait(&gate);
+}
+
+/* For exact order each link of a chain may be listed by itself, which walks far along the ring. */
+Test(memory, a_one_thread_pool_gives_back_its_ring)
+{
+	struct quay_pool *pool = create(sized(1, 1));
+	size_t before = memory_in_use();
+
+	for (int round = 0; round < 2; round++) {
+		atomic_store_explicit(&ran, 0, memory_order_relaxed);
+		assert_ok(quay_submit(pool, continue_the_chain, pool));
+		drain(pool);
+		assert_eq(ticks(&ran), BACKLOG / 4);
+		if (round == 0)
+			await(memory_in_use() < before + MEGABYTE / 4);
+	}
+	destroy(pool);
 }

@@ -1,6 +1,7 @@
 pool_tests = files(
   'abort.c',
   'bound.c',
+  'cgroup.c',
   'config.c',
   'conventions.c',
   'dump.c',
@@ -24,6 +25,7 @@ pool_tests = files(
   'submit_wait.c',
   'submitters.c',
   'workers.c',
+  '../../src/os/cgroup.c',
 )
 
-test('pool', executable('pool', pool_tests, dependencies: support_dep), suite: 'quick', timeout: 600)
+test('pool', executable('pool', pool_tests, dependencies: support_dep, include_directories: quay_internal_includes), suite: 'quick', timeout: 600)

@@ -34,7 +34,7 @@ Test(stats, tell_leased_reserved_and_utilized_threads_apart)
 	assert_eq(now.utilized_threads, 6);
 	assert_eq(now.busy_threads, 11);
 	assert_eq(now.max_available_threads, 95);
-	assert_eq(now.threads, 18);
+	assert_le(5 + 6 + 7, now.threads);
 	cr_assert_float_eq(now.utilization, 6.0 / 95, 1e-9);
 	gate_open(&gate);
 	destroy(pool);

@@ -197,3 +197,17 @@ Test(submit_wait, loses_no_wake_up_under_pressure)
 	assert_eq(flood_end(&flood).refused, 0);
 	destroy(pool);
 }
+
+Test(submit_wait, a_leased_job_ties_up_no_thread_that_could_make_room)
+{
+	struct quay_pool *pool = without_a_queue(2);
+	struct quay_lease *lease = acquire(pool, 1);
+	struct errand job = { .run = wait_for_room, .arg = pool };
+
+	hold(pool, &gate, 1);
+	assert_ok(quay_lease_run(lease, errand_job, &job));
+	await_blocked(&job);
+	gate_open(&gate);
+	assert_ok(errand_result(&job));
+	finish(pool, 1);
+}

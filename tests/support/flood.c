@@ -76,7 +76,7 @@ static int submit_until_ended(void *arg)
 	while (!atomic_load_explicit(&flood->ending, memory_order_relaxed)) {
 		int result = flood->offer(submitter);
 
-		if (result > 0)
+		if (result >= 0)
 			atomic_store_explicit(&submitter->accepted, accepted += (uint64_t)result,
 			                      memory_order_relaxed);
 		else if (!is_refusal(result))

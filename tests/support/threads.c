@@ -162,7 +162,7 @@ void note_first_threads(void)
 	first_thread_count = new_threads(first_threads, MOST_THREADS);
 }
 
-uint64_t thread_cpu_time(int tid)
+uint64_t cpu_time_of(int tid)
 {
 	/* The kernel's name for a thread's CPU clock, as pthread_getcpuclockid() spells it. */
 	clockid_t clock = (clockid_t)(~(unsigned)tid << 3 | 6);
@@ -179,7 +179,7 @@ uint64_t new_threads_cpu_time(void)
 
 	assert_le(count, MOST_THREADS);
 	for (int i = 0; i < count; i++)
-		time += thread_cpu_time(tids[i]);
+		time += cpu_time_of(tids[i]);
 	return time;
 }
 

@@ -45,7 +45,7 @@ int new_threads(int *tids, int count);
 #define new_thread_count() new_threads(NULL, 0)
 /* The CPU time that those threads have used. */
 uint64_t new_threads_cpu_time(void);
-uint64_t thread_cpu_time(int tid);
+uint64_t cpu_time_of(int tid);
 void note_first_threads(void);
 
 /* The CPUs that this thread may use: how many, and the one at `index` among them. */
