@@ -21,6 +21,11 @@
 /* Below this a job costs less than the cache misses of two workers claiming from one batch. */
 #define TINY_JOB_TIME 250
 
+/* A streak survives a submitter's system call, but not a trickle: each job earns a little waiting. */
+#define MIN_PATIENCE QUAY_US(2)
+#define MAX_PATIENCE QUAY_US(20)
+#define PATIENCE_PER_JOB QUAY_US(1)
+
 void seats_init(struct seats *seats, struct event *bell)
 {
 	seats->bell = bell;
@@ -139,6 +144,19 @@ void seat_leave(struct seats *seats, struct seat *seat)
 	seat_init(seat, seats, seat->id);
 }
 
+static uint64_t jobs_in_window(const struct seat *seat)
+{
+	return seat->jobs + seat->stride - seat->countdown;
+}
+
+uint64_t seat_patience(const struct seats *seats, const struct seat *seat)
+{
+	uint64_t earned = (seat_is_taken(seats, seat) ? MAX_PATIENCE : MIN_PATIENCE) +
+	                  jobs_in_window(seat) * PATIENCE_PER_JOB;
+
+	return MIN(earned - MIN(seat->waited, earned), MAX_PATIENCE);
+}
+
 static void give_verdict(struct seats *seats, struct seat *seat, bool seated, uint64_t now)
 {
 	long sleeps = thread_sleep_count();
@@ -167,7 +185,7 @@ void seat_review(struct seats *seats, struct seat *seat)
 	uint64_t now = clock_now();
 
 	seat->tick = atom_load(&seats->tick, relaxed);
-	seat->jobs += seat->stride - seat->countdown;
+	seat->jobs = jobs_in_window(seat);
 	if (!seat->since)
 		open_window(seat, now, thread_sleep_count());
 	else if (seat->jobs < MIN_JOBS ||

@@ -88,6 +88,9 @@ static inline bool seat_review_is_due(const struct seats *seats, const struct se
 
 void seat_review(struct seats *seats, struct seat *seat);
 
+/* How long it may wait for a job before its streak is over, and it must leave its seat. */
+uint64_t seat_patience(const struct seats *seats, const struct seat *seat);
+
 /* It ran out of others' jobs, and waited this long for more. */
 static inline void seat_note_caught_up(struct seat *seat, uint64_t waited)
 {

@@ -7,9 +7,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A longer wait for a job ends a worker's streak, and costs it its seat. */
-#define STREAK_GAP QUAY_US(3)
-
 THREAD_LOCAL struct worker *current_worker;
 
 /* If a job forks and the child returns from it, that thread must not go on to the parent's jobs. */
@@ -233,7 +230,8 @@ static bool spin(struct worker *self, bool *wanted)
 	if (!idle_start_spinning(&sched->idle, &self->idler))
 		return false;
 	report_for_work(self);
-	if ((*wanted = is_wanted(self)) || idle_spin(&self->idler, STREAK_GAP, &spun)) {
+	if ((*wanted = is_wanted(self)) ||
+	    idle_spin(&self->idler, seat_patience(&sched->seats, &self->seat), &spun)) {
 		seat_note_caught_up(&self->seat, spun);
 		return true;
 	}
