@@ -53,9 +53,9 @@ static void exercise_waits(void)
 	destroy(pool);
 }
 
-static struct quay_pool *flooded(offer_fn offer)
+static struct quay_pool *flooded(int min_threads, offer_fn offer)
 {
-	struct quay_config config = sized(1, 6);
+	struct quay_config config = sized(min_threads, 6);
 
 	config.max_queued = 400;
 	config.idle_timeout = QUAY_MS(1);
@@ -78,7 +78,7 @@ static void exercise(void)
 {
 	exercise_waits();
 
-	struct quay_pool *pool = flooded(offer_any);
+	struct quay_pool *pool = flooded(1, offer_any);
 
 	for (int round = 0; round < 4; round++) {
 		flood_await(&flood, 5000);
@@ -164,7 +164,7 @@ static int offer_some_that_exit(struct submitter *submitter)
 
 Test(disturbances, jobs_that_exit_their_threads_in_a_flood)
 {
-	struct quay_pool *pool = flooded(offer_some_that_exit);
+	struct quay_pool *pool = flooded(1, offer_some_that_exit);
 
 	await(stats(pool).threads_retired > 200);
 	finish(pool);
@@ -208,17 +208,22 @@ static int look_and_submit(void *pool)
 	return quay_pool_stats(pool, &snapshot) ? -EINVAL : call_submit(pool);
 }
 
-/* A thread's first submit and first read take locks, which a fork must not catch held. */
+/* A thread's first submit and first read take locks, which a fork may catch held. */
 static int offer_from_new_threads(struct submitter *submitter)
 {
+#ifdef UNDER_ASAN
+	/* ASan's own allocator does not survive that, so there the load creates no thread. */
+	int error = look_and_submit(submitter->pool);
+#else
 	int error = on_a_new_thread(look_and_submit, submitter->pool);
+#endif
 
 	return error ? error : offer_batch(submitter);
 }
 
 Test(disturbances, forks_under_load)
 {
-	struct quay_pool *pool = flooded(offer_from_new_threads);
+	struct quay_pool *pool = flooded(6, offer_from_new_threads);
 
 	for (int round = 0; round < 20; round++) {
 		flood_await(&flood, 1);

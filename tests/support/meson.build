@@ -9,7 +9,12 @@ foreach call : [
   seam_link_args += '-Wl,--wrap=' + call
 endforeach
 
-support_args = get_option('b_sanitize') == 'thread' ? ['-DUNDER_TSAN'] : []
+support_args = []
+foreach sanitizer, flag : { 'address': '-DUNDER_ASAN', 'thread': '-DUNDER_TSAN' }
+  if get_option('b_sanitize').contains(sanitizer)
+    support_args += flag
+  endif
+endforeach
 
 support_lib = static_library(
   'support',

@@ -20,6 +20,7 @@
 static int first_threads[MOST_THREADS], first_thread_count;
 static struct gate freezer;
 static atomic_int thawed;
+static bool left_threads_behind;
 
 void errand_job(void *arg)
 {
@@ -211,12 +212,23 @@ int pin_to_cpu(int cpu)
 	return sched_setaffinity(0, sizeof(set), &set);
 }
 
+/* LeakSanitizer asks this at exit. In a child it would call all that the parent's other threads held a leak.
+ */
+int __lsan_is_turned_off(void);
+
+int __lsan_is_turned_off(void)
+{
+	return left_threads_behind;
+}
+
 int child_start(int (*run)(void *arg), void *arg)
 {
+	bool has_threads = new_thread_count() > 0;
 	int pid = fork();
 
 	if (pid != 0)
 		return pid;
+	left_threads_behind = has_threads;
 	/* A child that hangs must not outlive the test that gave up on it. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	exit(run(arg));
