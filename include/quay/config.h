@@ -22,7 +22,8 @@ enum quay_idle {
 struct quay_config {
 	/** Set by quay_config_init(). */
 	size_t size;
-	/** Up to 255 bytes. Threads are "<name>-<id>", cut so that the id survives. Default: "quay1"... */
+	/** From 1 to 255 bytes. Threads are "<name>-<id>", cut so that the id survives. Default: "quay1"...
+	 */
 	const char *name;
 	/** Leave the pool stopped until quay_pool_start(). Default: false. */
 	bool manual_start;
@@ -53,7 +54,8 @@ struct quay_config {
 	int spin_threads;
 	/** In bytes, at least 64 KiB. Default: 0, the system's. */
 	size_t stack_size;
-	/** Such as "2-5,8", as `taskset -c` takes it. Default: NULL, those of the creating thread. */
+	/** Such as "2-5,8", as `taskset -c` takes it, with at least one CPU that exists. Default: NULL, those
+	 * of the creating thread. */
 	const char *cpus;
 	/** Give each worker one CPU of `cpus`, in turn. Default: false. */
 	bool pin_threads;

@@ -9,9 +9,10 @@
 /** Threads of a pool that run only their owner's jobs. */
 struct quay_lease;
 
-/** Sets `threads` aside, waiting for them to come free. `owner` names them in the dump. `-ENOSPC` unless
- * one thread of `max_threads` stays unleased, `-ESHUTDOWN` if the pool is not running. A stop takes the
- * threads away for good; the handle stays valid until it is released or the pool is destroyed. */
+/** Sets `threads` aside, waiting for them to come free. `owner`, of up to 255 bytes, names them in the dump.
+ * `-ENOSPC` unless one thread of `max_threads` stays unleased, `-ESHUTDOWN` if the pool is not running. A
+ * stop takes the threads away for good; the handle stays valid until it is released or the pool is destroyed.
+ */
 QUAY_API QUAY_MUST_CHECK int quay_lease_acquire(struct quay_pool *pool, const char *owner, int threads,
                                                 uint64_t timeout, struct quay_lease **lease);
 

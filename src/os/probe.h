@@ -2,6 +2,10 @@
 #pragma once
 
 #ifdef QUAY_PROBES
+/* Its macros lean on an extension that -Wpedantic reports. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wgnu-zero-variadic-macro-arguments"
+#endif
 #define SDT_USE_VARIADIC
 #include <sys/sdt.h>
 #define PROBE(...) STAP_PROBEV(quay, __VA_ARGS__)

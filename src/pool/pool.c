@@ -4,6 +4,7 @@
 #include "os/memory.h"
 #include "pool/config.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 const char *quay_version(void)
@@ -29,7 +30,7 @@ static void free_pool(struct quay_pool *pool)
 	lifecycle_destroy(&pool->lifecycle);
 	settings_destroy(&pool->settings);
 	pthread_mutex_destroy(&pool->control.mutex);
-	memory_unmap(pool, sizeof(*pool));
+	free(pool);
 }
 
 static int init_pool(struct quay_pool *pool, const struct quay_config *config)
@@ -58,8 +59,7 @@ int quay_pool_create(const struct quay_config *config, struct quay_pool **pool)
 	if (config && (!config_widen(config, &whole) || quay_config_check(&whole)))
 		return -EINVAL;
 
-	/* Mapped, since most of it is bitmaps that a small pool never touches. */
-	struct quay_pool *fresh = memory_map(sizeof(*fresh));
+	struct quay_pool *fresh = memory_alloc_aligned(sizeof(*fresh));
 	if (!fresh)
 		return -ENOMEM;
 

@@ -190,7 +190,8 @@ static bool draw_from_budget(struct admission *admission, struct account *accoun
 {
 	uint32_t left = budget.room - jobs;
 	uint32_t share = left / (2 * atom_load(&admission->account_count, relaxed));
-	uint32_t credit = MIN(share, TAIL_MAX_CREDIT);
+	/* Credit is spent with no look at the gate, and a record can pass from an insider to anybody. */
+	uint32_t credit = budget.gate == GATE_OPEN ? MIN(share, TAIL_MAX_CREDIT) : 0;
 
 	/* Deposit first: a recount that starts after the CAS must find both the jobs and the credit. */
 	account_spend(account, jobs);

@@ -72,11 +72,17 @@ static void show(struct run_queue *queue, struct taker *taker, _Atomic struct li
 	bitmap_add(&queue->holders, taker->id);
 }
 
+/* A worker keeps what it makes, in its own cache, if that overtakes nothing. */
+static bool may_keep(const struct run_queue *queue, const struct taker *maker)
+{
+	struct listing kept = atom_load(&maker->hold->made, relaxed);
+
+	return !queue->ordered && !kept.place && run_queue_length(queue) == 0;
+}
+
 bool run_queue_list(struct run_queue *queue, struct lane *lane, struct taker *maker, struct listing listing)
 {
-	/* A worker keeps what it makes, in its own cache, if that overtakes nothing. */
-	if (maker && !queue->ordered && !atom_load(&maker->hold->made, relaxed).place &&
-	    run_queue_length(queue) == 0) {
+	if (maker && may_keep(queue, maker)) {
 		show(queue, maker, &maker->hold->made, listing);
 		return false;
 	}

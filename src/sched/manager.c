@@ -256,12 +256,11 @@ static void advance_stop(struct manager *self, uint64_t now, uint64_t *deadline)
 		}
 		lower(deadline, self->next_interrupt);
 	}
-	if (sched_headcount(sched).order == ORDER_DISMISS || !admission_is_quiet(admission))
-		return;
-	/* A worker's hook could still spend credit that its jobs drew. */
-	admission_set_gate(admission, GATE_CLOSED);
-	if (admission_is_quiet(admission))
+	/* With no job left there is no insider, and nothing more can be accepted. */
+	if (sched_headcount(sched).order != ORDER_DISMISS && admission_is_quiet(admission)) {
+		admission_set_gate(admission, GATE_CLOSED);
 		dismiss_workers(self);
+	}
 }
 
 /* One round of everything. False when the last worker has gone for good. */

@@ -9,7 +9,8 @@
 /* The count that shrinking stops at, and that growth reaches unasked. */
 static int floor_of(const struct census *census)
 {
-	int busy = MAX(census->threads - census->ready - census->starting, census->reserve_ran_short);
+	int busy = MAX(census->threads - census->ready - census->searching - census->starting,
+	               census->reserve_ran_short);
 	int with_reserve = census->reserve ? busy + census->reserve : 0;
 
 	return MIN(MAX(census->min_threads, with_reserve), census->max_threads);

@@ -6,7 +6,7 @@
 
 struct census {
 	int threads; /* in the headcount, whatever they are doing */
-	int ready, starting;
+	int ready, searching, starting;
 	int unscheduled; /* of those starting, the ones that have yet to get a CPU */
 	int expired;     /* parked for longer than the idle timeout */
 	int min_threads, max_threads, reserve, leased, vacancies, spawn_threshold;
