@@ -199,6 +199,25 @@ Test(config, strings_are_copied)
 	destroy(pool);
 }
 
+Test(config, a_program_built_with_a_shorter_struct_works)
+{
+	size_t older = offsetof(struct quay_config, on_stall);
+	struct quay_config config, untouched;
+
+	memset(&untouched, 0xff, sizeof(untouched));
+	config = untouched;
+	quay_config_init_sized(&config, older);
+	assert_eq(config.size, older);
+
+	struct quay_pool *pool = create(config);
+
+	cr_assert(!config_of(pool).on_stall);
+	assert_ok(quay_pool_get_config_sized(pool, &config, older));
+	cr_assert(config.on_stall == untouched.on_stall);
+	assert_ok(quay_pool_set_config(pool, &config));
+	destroy(pool);
+}
+
 Test(config, a_program_built_with_a_longer_struct_works_unless_it_sets_the_new_field)
 {
 	struct {

@@ -34,7 +34,8 @@ Test(idle, threads_at_the_floor_do_not_wake_for_the_idle_timeout)
 
 	struct quay_pool *pool = create(config);
 
-	assert_jobs_meet(pool, 6);
+	acquire(pool, 1);
+	assert_jobs_meet(pool, 5);
 	await(sleeps_undisturbed());
 	destroy(pool);
 }

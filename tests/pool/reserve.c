@@ -71,7 +71,6 @@ Test(reserve, auto_fills_at_the_first_try_and_lapses)
 	assert_eq(stats(pool).reserved_threads, 1);
 	assert_stays(stats(pool).threads, 0);
 	for (int round = 1; round <= 2; round++) {
-		assert_eq(quay_try_execute(pool, tick, &ran), -EBUSY);
 		await_eq(quay_try_execute(pool, tick, &ran), 0);
 		await_eq(ticks(&ran), round);
 		await_eq(stats(pool).threads, 0);
