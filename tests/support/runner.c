@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "check.h"
+#include "seam.h"
 #include "threads.h"
 
 /* The process whose test has begun and not ended. Its forked children may exit as they like. */
@@ -35,6 +36,7 @@ void test_begin(void)
 void test_end(void)
 {
 	testing = 0;
+	seam_intercept(NULL);
 }
 
 ReportHook(PRE_SUITE)(struct criterion_suite_set *set)
