@@ -34,6 +34,7 @@ static struct quay_pool *with_a_backlog(void)
 static void assert_backlog_is_cancelled(struct quay_pool *pool)
 {
 	assert_eq(quay_pool_abort(pool, QUAY_MS(1)), -ETIMEDOUT);
+	assert_eq(quay_pool_abort(pool, 0), -ETIMEDOUT);
 	assert_eq(ticks(&cancelled), 1000);
 	assert_eq(stats(pool).cancelled, 1000);
 	assert_eq(stats(pool).queued, 0);

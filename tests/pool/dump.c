@@ -113,6 +113,19 @@ Test(dump, keeps_names_as_text)
 	destroy(odd);
 }
 
+Test(dump, keeps_utf8_and_escapes_what_is_not)
+{
+	struct quay_pool *pool = named("kräne-€-🚢", "\xff\xc2\x9b\xed\xa0\x80\"");
+
+	dump(pool);
+	assert_shows("kräne-€-🚢");
+	assert_shows("\\xff\\xc2\\x9b\\xed\\xa0\\x80\\\"");
+	/* A thread's name is cut between two characters. */
+	assert_shows("\"kräne-€--0\"");
+	gate_open(&gate);
+	destroy(pool);
+}
+
 Test(dump, truncates_as_snprintf_does)
 {
 	static char part[sizeof(text)];

@@ -189,6 +189,51 @@ Test(interrupts, spare_the_next_job_of_a_lease)
 	assert_the_next_job_is_spared(pool, lease_run, false);
 }
 
+static struct gate sender_gate;
+static _Thread_local bool is_sender;
+
+static int pause_the_sender(enum call call)
+{
+	if (call == CALL_WAKE && is_sender)
+		gate_wait(&sender_gate);
+	return 0;
+}
+
+static int interrupt_slowly(void *pool)
+{
+	is_sender = true;
+	return quay_pool_interrupt(pool, 0);
+}
+
+static int prepare_to_be_interrupted(void *unused)
+{
+	count_signs(unused);
+	gate_wait(&gate);
+	return 0;
+}
+
+Test(interrupts, whose_sender_is_slow_spare_the_next_job)
+{
+	struct quay_pool *pool = with_a_signal(1);
+	struct errand first = { .run = prepare_to_be_interrupted },
+	              next = { .run = count_signs_once_released }, sender;
+
+	assert_ok(quay_submit(pool, errand_job, &first));
+	assert_ok(quay_submit(pool, errand_job, &next));
+	await_eq(gate_arrived(&gate), 1);
+	seam_intercept(pause_the_sender);
+	errand_start(&sender, interrupt_slowly, pool);
+	await(gate_arrived(&sender_gate) || errand_done(&sender));
+	gate_release(&gate, 1);
+	errand_result(&first);
+	nap(GLANCE);
+	gate_open(&sender_gate);
+	assert_ok(errand_join(&sender));
+	gate_open(&gate);
+	assert_eq(errand_result(&next), 0);
+	destroy(pool);
+}
+
 static void work_for(void *time)
 {
 	for (uint64_t until = quay_now() + (uintptr_t)time; quay_now() < until;)

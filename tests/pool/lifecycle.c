@@ -83,6 +83,32 @@ Test(lifecycle, a_failed_start_leaves_no_thread_and_the_next_works)
 	destroy(pool);
 }
 
+static int refuse_threads_once_released(enum call call)
+{
+	if (call == CALL_THREAD)
+		gate_wait(&gate);
+	return refuse_threads(call);
+}
+
+Test(lifecycle, those_who_meet_a_start_under_way_wait_for_its_outcome)
+{
+	struct quay_pool *pool = unstarted(2, 2);
+	struct errand starters[2];
+
+	seam_intercept(refuse_threads_once_released);
+	errand_start(&starters[0], call_start, pool);
+	await_eq(gate_arrived(&gate), 1);
+	assert_eq(quay_pool_state(pool), QUAY_STARTING);
+	assert_refuses_work(pool);
+	assert_eq(quay_pool_stop(pool, QUAY_MS(1)), -ETIMEDOUT);
+	errand_start(&starters[1], call_start, pool);
+	await_blocked(&starters[1]);
+	gate_open(&gate);
+	assert_eq(errand_join(&starters[0]), -EAGAIN);
+	assert_eq(errand_join(&starters[1]), -EAGAIN);
+	destroy(pool);
+}
+
 static int start_and_count(void *pool)
 {
 	struct quay_stats now = { 0 };
