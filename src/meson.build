@@ -1,5 +1,6 @@
 # Each folder uses only those above it.
 quay_sources = files(
+  'os/barrier.c',
   'os/cgroup.c',
   'os/cpus.c',
   'os/fork.c',

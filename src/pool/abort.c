@@ -41,6 +41,7 @@ void abort_cancel_queued(struct quay_pool *pool)
 	struct taker canceller = { 0 };
 
 	control_unlock(&pool->control);
+	sched_await_sprints(sched);
 	for (struct quay_job job; run_queue_take(&sched->queue, &canceller, &job);) {
 		config->on_cancel(job, config->user);
 		admission_cancel(&sched->admission, 1);

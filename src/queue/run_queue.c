@@ -99,6 +99,7 @@ static bool open_listing(struct run_queue *queue, struct taker *taker, struct li
 {
 	uint32_t id = listing_batch_id(listing);
 
+	taker->may_sprint = false;
 	taker->found = cursor_open(&taker->cursor, store_header(&queue->store, id),
 	                           store_slots(&queue->store, id), listing);
 	return taker->found;
@@ -130,12 +131,15 @@ static bool adopt(struct run_queue *queue, struct taker *taker, struct listing l
 {
 	if (!open_listing(queue, taker, listing) || !claim_from_cursor(queue, taker, job))
 		return false;
-	if (taker->hold && !cursor_has_ended(&taker->cursor))
+	if (taker->hold && !cursor_has_ended(&taker->cursor)) {
 		show(queue, taker, &taker->hold->taken, listing);
+		/* In exact order a batch can have several live listings, and a lock would end the others. */
+		taker->may_sprint = !queue->ordered;
+	}
 	return true;
 }
 
-/* Points the thief's cursor at a listing on show, or else forgets it for everybody. */
+/* Points the thief's cursor at a listing on show, or forgets it for everybody if it has ended. */
 static bool open_shown(struct run_queue *queue, struct taker *thief, _Atomic struct listing *place)
 {
 	struct listing listing = atom_load(place, seq_cst);
@@ -144,7 +148,8 @@ static bool open_shown(struct run_queue *queue, struct taker *thief, _Atomic str
 		return false;
 	if (open_listing(queue, thief, listing))
 		return true;
-	atom_cas(place, &listing, (struct listing){ 0 }, relaxed, relaxed);
+	if (!thief->cursor.met_sprint)
+		atom_cas(place, &listing, (struct listing){ 0 }, relaxed, relaxed);
 	return false;
 }
 
@@ -210,6 +215,18 @@ bool run_queue_take(struct run_queue *queue, struct taker *taker, struct quay_jo
 bool run_queue_has_held_jobs(struct run_queue *queue)
 {
 	return rob(queue, &(struct taker){ 0 }, &queue->trusted->brisk);
+}
+
+bool run_queue_has_sprints(struct run_queue *queue)
+{
+	bitmap_for_each (id, &queue->holders, NULL) {
+		struct hold *hold = table_at(&queue->holds, (uint32_t)id);
+		struct taker probe = { 0 };
+
+		if (!open_shown(queue, &probe, &hold->taken) && probe.cursor.met_sprint)
+			return true;
+	}
+	return false;
 }
 
 bool run_queue_wants_ring_trim(const struct run_queue *queue)

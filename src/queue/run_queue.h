@@ -7,6 +7,7 @@
 #pragma once
 
 #include "queue/lane.h"
+#include "queue/sprint.h"
 #include "sync/bitmap.h"
 
 struct hold {
@@ -19,7 +20,9 @@ struct taker {
 	struct cursor cursor;
 	struct hold *hold;
 	int id;
-	uint32_t found; /* how many jobs its last look turned up */
+	struct sprint sprint;
+	bool may_sprint; /* nobody else answers for the batch that its cursor is in */
+	uint32_t found;  /* how many jobs its last look turned up */
 };
 
 /* The holders that are known to be getting through their jobs; see sched/seats.h. */
@@ -63,6 +66,9 @@ bool run_queue_take(struct run_queue *queue, struct taker *taker, struct quay_jo
 /* Whether a holder that may be robbed has jobs. It closes the empty listings that it meets. */
 bool run_queue_has_held_jobs(struct run_queue *queue);
 
+/* Whether a sprint keeps any jobs out of reach. */
+bool run_queue_has_sprints(struct run_queue *queue);
+
 static inline uint32_t run_queue_length(const struct run_queue *queue)
 {
 	return ring_length(queue->ring);
@@ -74,6 +80,14 @@ bool run_queue_wants_ring_trim(const struct run_queue *queue);
 /* No job may have been unfinished at some moment since the ring's tail was `tail`, nor any taken since;
  * at most `bound` may arrive meanwhile. */
 void run_queue_trim_ring(struct run_queue *queue, uint32_t tail, uint32_t bound);
+
+/* As sprint_begin(). Only the worker who shows a listing may lock it, as thieves give it up meanwhile. */
+static inline uint32_t run_queue_begin_sprint(struct taker *taker, const struct slot **slots)
+{
+	return taker->may_sprint && !cursor_has_ended(&taker->cursor)
+	               ? sprint_begin(&taker->sprint, &taker->cursor, slots)
+	               : 0;
+}
 
 void run_queue_reached_limit(struct run_queue *queue, struct taker *taker);
 

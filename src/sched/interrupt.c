@@ -7,8 +7,6 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#define NO_FD (-1)
-
 void interrupt_init(struct interrupt *interrupt, int signal)
 {
 	atomic_init(&interrupt->fd, NO_FD);
@@ -26,7 +24,7 @@ void interrupt_wipe_traces(struct interrupt *self)
 	eventfd_t count;
 
 	/* With neither, a slow sender can do the next job no harm. */
-	while ((fd != NO_FD || self->signal) && atom_load(&self->senders, seq_cst)) {
+	while (interrupt_can_leave_traces(self) && atom_load(&self->senders, seq_cst)) {
 		uint32_t key = event_arm(&self->sender_left);
 
 		if (atom_load(&self->senders, seq_cst))

@@ -12,6 +12,8 @@
 
 #include <pthread.h>
 
+#define NO_FD (-1)
+
 struct interrupt {
 	_Atomic uint64_t job_number; /* odd while a job runs */
 	_Atomic uint64_t target;     /* the last job that was interrupted */
@@ -31,11 +33,20 @@ void interrupt_thread_begins(struct interrupt *self);
 void interrupt_thread_ends(struct interrupt *self);
 void interrupt_wipe_traces(struct interrupt *self);
 
-/* There must have been a full fence since the last job ended. */
-static inline void interrupt_job_begins(struct interrupt *self)
+static inline bool interrupt_can_leave_traces(const struct interrupt *self)
+{
+	return atom_load(&self->fd, relaxed) != NO_FD || self->signal;
+}
+
+/* Before each job, if interrupts can leave traces. There must have been a full fence since the last. */
+static inline void interrupt_clean_up(struct interrupt *self)
 {
 	if (unlikely(atom_load(&self->senders, acquire) || atom_load(&self->left_traces, relaxed)))
 		interrupt_wipe_traces(self);
+}
+
+static inline void interrupt_job_begins(struct interrupt *self)
+{
 	own_counter_add(&self->job_number, 1);
 }
 

@@ -1,5 +1,6 @@
 #include "sched/manager.h"
 
+#include "os/barrier.h"
 #include "sched/crew.h"
 
 #include <limits.h>
@@ -45,7 +46,8 @@ static int take_place(struct manager *self)
 		return error;
 
 	int cpus = cpus_count(&self->cpus);
-	seats_set_count(&self->sched->seats, MIN(cpus, settings->cpu_quota), config->pin_threads ? cpus : 0);
+	seats_set_up(&self->sched->seats, MIN(cpus, settings->cpu_quota), config->pin_threads ? cpus : 0,
+	             process_fence_enable());
 	return 0;
 }
 

@@ -1,5 +1,10 @@
 #include "sched/sched.h"
 
+#include "os/clock.h"
+
+/* Only a worker that is frozen between two jobs takes longer. */
+#define SPRINT_PATIENCE QUAY_MS(100)
+
 int sched_init(struct sched *sched, const struct settings *settings, struct quay_job fill_vacancy)
 {
 	const struct quay_config *config = &settings->config;
@@ -125,6 +130,14 @@ void sched_resume(struct sched *sched)
 {
 	headcount_change(&sched->headcount, pauses--);
 	sched_pass_on(sched);
+}
+
+void sched_await_sprints(struct sched *sched)
+{
+	uint64_t deadline = deadline_after(SPRINT_PATIENCE);
+
+	while (run_queue_has_sprints(&sched->queue) && !deadline_has_passed(deadline))
+		futex_nap(SEAT_TICK);
 }
 
 static void raise_notice(struct sched *sched, atomic_bool *notice)

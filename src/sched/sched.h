@@ -93,6 +93,9 @@ void sched_pass_on(struct sched *sched);
 void sched_pause(struct sched *sched);
 void sched_resume(struct sched *sched);
 
+/* After a pause: gives sprints, which hide their jobs, the few ticks that they take to end. */
+void sched_await_sprints(struct sched *sched);
+
 /* A worker has stopped being ready. */
 void sched_note_busy(struct sched *sched);
 void sched_note_try(struct sched *sched);

@@ -33,8 +33,9 @@ void seats_init(struct seats *seats, struct event *bell)
 	atomic_init(&seats->tick, -STEPS_BEFORE_WRAP);
 }
 
-void seats_set_count(struct seats *seats, int count, int cpus_in_turn)
+void seats_set_up(struct seats *seats, int count, int cpus_in_turn, bool allow_sprints)
 {
+	atom_store(&seats->allow_sprints, allow_sprints, relaxed);
 	atom_store(&seats->count, count, relaxed);
 	atom_store(&seats->cpus_in_turn, cpus_in_turn, relaxed);
 }
@@ -63,7 +64,6 @@ void seats_doubt(struct seats *seats, int id)
 
 void seats_evict(struct seats *seats, int id)
 {
-	seats_doubt(seats, id);
 	bitmap_remove(&seats->holders.seated, id);
 }
 
@@ -138,9 +138,15 @@ void seat_init(struct seat *seat, const struct seats *seats, int id)
 	open_window(seat, 0, 0);
 }
 
+static void get_up(struct seats *seats, int id)
+{
+	seats_doubt(seats, id);
+	seats_evict(seats, id);
+}
+
 void seat_leave(struct seats *seats, struct seat *seat)
 {
-	seats_evict(seats, seat->id);
+	get_up(seats, seat->id);
 	seat_init(seat, seats, seat->id);
 }
 
@@ -163,15 +169,17 @@ static void give_verdict(struct seats *seats, struct seat *seat, bool seated, ui
 	uint64_t elapsed = now - seat->since;
 	uint64_t job_time = (elapsed - MIN(seat->waited, elapsed)) / seat->jobs;
 	bool slept = sleeps != seat->sleeps;
-	bool brisk = job_time < TINY_JOB_TIME && (seat->caught_up || !seat->had_plenty);
+	bool could_use_help = seat->had_plenty && !seat->caught_up;
 
 	open_window(seat, now, sleeps);
 	if (slept && seated)
 		seats_raise_probation(seats, now);
 	if (slept || job_time > SEAT_TICK || !(seated || take_seat(seats, seat->id))) {
-		seats_evict(seats, seat->id);
+		get_up(seats, seat->id);
 		return;
 	}
+
+	bool brisk = job_time < TINY_JOB_TIME && (!could_use_help || seats_are_full(seats));
 	if (brisk)
 		open_bet(seats, &seats->holders.brisk, seat->id);
 	else

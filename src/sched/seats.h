@@ -3,7 +3,7 @@
  *
  * The pool assumes that every job blocks, until it has evidence. A worker that keeps finishing jobs and
  * never sleeps takes one of as many seats as there are CPUs; while all are taken, more threads could only
- * get in each other's way. A seated worker is also brisk if its jobs are tiny and it keeps up with them.
+ * get in each other's way. A seated worker is also brisk if its jobs are tiny, unless it could use help.
  * It then reaches new jobs sooner than a sleeper could be woken, and sharing its batch would slow it down.
  *
  * Both are bets that the next job will not block either. The manager ticks while any is open, and calls it
@@ -21,7 +21,7 @@ struct seats {
 	CACHE_ALIGNED _Atomic int count;
 	_Atomic int cpus_in_turn; /* if workers are pinned, how many CPUs they go round */
 	_Atomic uint32_t tick;
-	atomic_bool watched;
+	atomic_bool watched, allow_sprints;
 	struct event *bell;
 	_Atomic uint64_t probation, probation_raised_at;
 };
@@ -38,7 +38,7 @@ struct seat {
 };
 
 void seats_init(struct seats *seats, struct event *bell);
-void seats_set_count(struct seats *seats, int count, int cpus_in_turn);
+void seats_set_up(struct seats *seats, int count, int cpus_in_turn, bool allow_sprints);
 
 static inline bool seats_are_full(const struct seats *seats)
 {
@@ -64,6 +64,11 @@ static inline bool seat_is_taken(const struct seats *seats, const struct seat *s
 static inline bool seat_is_brisk(const struct seats *seats, const struct seat *seat)
 {
 	return bitmap_has(&seats->holders.brisk, seat->id);
+}
+
+static inline bool seat_may_sprint(const struct seats *seats, const struct seat *seat)
+{
+	return seat_is_brisk(seats, seat) && atom_load(&seats->allow_sprints, relaxed);
 }
 
 static inline bool seats_have_other_brisk(const struct seats *seats, const struct seat *seat)
@@ -114,6 +119,8 @@ bool seats_need_watching(struct seats *seats);
 
 /* Has every worker review its evidence. */
 void seats_tick(struct seats *seats);
+
+/* Each calls off one bet: that the worker is brisk, and that it deserves a seat. */
 void seats_doubt(struct seats *seats, int id);
 void seats_evict(struct seats *seats, int id);
 void seats_raise_probation(struct seats *seats, uint64_t now);

@@ -1,5 +1,7 @@
 #include "sched/watch.h"
 
+#include "os/barrier.h"
+
 /* A seated worker may wait so long for a CPU. More threads would only wait beside it. */
 #define PREEMPTION_PATIENCE QUAY_MS(100)
 
@@ -27,11 +29,14 @@ static bool is_merely_preempted(struct worker *worker, uint64_t now)
 	return cpu_time - sighting->cpu_time < SEAT_TICK / 2 && now - sighting->since < PREEMPTION_PATIENCE;
 }
 
-static void check_seat(struct seats *seats, struct worker *worker, uint64_t now)
+static void check_seat(struct watch *watch, struct seats *seats, struct worker *worker, uint64_t now)
 {
 	if (!stands_still(worker, &worker->in_seat, now))
 		return;
-	seats_doubt(seats, worker->id);
+	if (bitmap_has(&seats->holders.brisk, worker->id)) {
+		seats_doubt(seats, worker->id);
+		bitmap_add(&watch->doubted, worker->id);
+	}
 	if (!thread_is_runnable(atom_load(&worker->tid, relaxed))) {
 		seats_raise_probation(seats, now);
 		seats_evict(seats, worker->id);
@@ -40,21 +45,50 @@ static void check_seat(struct seats *seats, struct worker *worker, uint64_t now)
 	}
 }
 
+/*
+ * If the worker is in one job from before our tick until after the fence, it will see the tick before it
+ * claims another, so its count of claims is final. Between two jobs we cannot know, and must come back.
+ */
+static bool call_off_sprint(struct sched *sched, struct worker *worker)
+{
+	if (sprint_snapshot(&worker->taker.sprint).batch) {
+		uint64_t job_number = interrupt_job_number(&worker->interrupt);
+		if (!job_number_is_running(job_number))
+			return false;
+
+		seats_tick(&sched->seats);
+		/* Pairs with the compiler fence in sprint(). */
+		process_fence();
+
+		struct sprint_snapshot sprint = sprint_snapshot(&worker->taker.sprint);
+		if (interrupt_job_number(&worker->interrupt) != job_number)
+			return false;
+		if (sprint.batch)
+			sprint_unlock(sprint);
+	}
+	/* Without a fence of its own, the worker may have missed somebody who waits for room. */
+	admission_report(&sched->admission);
+	return true;
+}
+
 uint64_t watch_seats(struct watch *watch, struct sched *sched, uint64_t now)
 {
 	struct seats *seats = &sched->seats;
-	struct roster_view view = roster_view(&sched->roster);
 
 	if (now < watch->next_seat_tick)
 		return watch->next_seat_tick;
-	if (!seats_need_watching(seats))
+	if (!seats_need_watching(seats) && bitmap_count(&watch->doubted) == 0)
 		return QUAY_FOREVER;
 
+	struct roster_view view = roster_view(&sched->roster);
 	/* A worker may have called itself brisk just as we took its seat. */
 	bitmap_for_each (id, &seats->holders.brisk, &seats->holders.seated)
-		seats_doubt(seats, id);
+		check_seat(watch, seats, view.workers[id], now);
 	bitmap_for_each (id, &seats->holders.seated, NULL)
-		check_seat(seats, view.workers[id], now);
+		check_seat(watch, seats, view.workers[id], now);
+	bitmap_for_each (id, &watch->doubted, NULL)
+		if (bitmap_has(&seats->holders.brisk, id) || call_off_sprint(sched, view.workers[id]))
+			bitmap_remove(&watch->doubted, id);
 	seats_tick(seats);
 	return watch->next_seat_tick = now + SEAT_TICK;
 }

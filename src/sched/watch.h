@@ -5,6 +5,7 @@
 
 struct watch {
 	uint64_t next_seat_tick, next_stall_check;
+	struct bitmap doubted; /* brisk no more, but perhaps still in a sprint */
 };
 
 /* Takes seats away from workers that are stuck in a job. The wake check must follow. */

@@ -85,6 +85,7 @@ static void interrupt_own_job(struct worker *self)
 
 void worker_run_admitted(struct worker *self, struct quay_job job)
 {
+	interrupt_clean_up(&self->interrupt);
 	begin_job(self, job, &self->tally->completed);
 	if (unlikely(sched_is_aborting(self->sched)))
 		interrupt_own_job(self);
@@ -94,6 +95,7 @@ void worker_run_admitted(struct worker *self, struct quay_job job)
 
 void worker_run_leased(struct worker *self, struct quay_job job, const atomic_bool *closing)
 {
+	interrupt_clean_up(&self->interrupt);
 	begin_job(self, job, NULL);
 	/* Pairs with the store to `closing`: either we see it, or its writer sees this job. */
 	full_fence();
@@ -112,26 +114,62 @@ void worker_set_lease(struct worker *self, const void *lease)
 		sched_note_busy(self->sched);
 }
 
+static ALWAYS_INLINE void run_next(struct worker *self, struct quay_job job)
+{
+	admission_report_room(&self->sched->admission);
+	begin_job(self, job, &self->tally->completed);
+	job.fn(job.arg);
+	end_job(self);
+	seat_count_job(&self->seat);
+}
+
+static ALWAYS_INLINE bool needs_attention(const struct worker *self)
+{
+	return seat_review_is_due(&self->sched->seats, &self->seat) ||
+	       headcount_needs_attention(atom_load(&self->sched->headcount, relaxed));
+}
+
+/* False if the worker must run the wake check before its next job. */
+static bool sprint(struct worker *self)
+{
+	struct sprint *sprint = &self->taker.sprint;
+	const struct slot *slots;
+	uint32_t length = run_queue_begin_sprint(&self->taker, &slots);
+	if (!length)
+		return true;
+
+	/* Pairs with watch_seats(): either we see that we are brisk no more, or it sees the sprint. */
+	fence_after_rmw();
+	bool is_watched = seat_is_brisk(&self->sched->seats, &self->seat);
+
+	for (uint32_t claimed = 0; is_watched && claimed < length;) {
+		if (unlikely(needs_attention(self) || interrupt_can_leave_traces(&self->interrupt)))
+			break;
+		sprint_note_claimed(sprint, claimed + 1);
+		run_next(self, slot_read(&slots[claimed++]));
+		/* Pairs with process_fence() in call_off_sprint(): it sees the job end, or we see its tick.
+		 */
+		atomic_signal_fence(memory_order_seq_cst);
+	}
+	sprint_end(sprint);
+	return is_watched;
+}
+
 /* Runs `job`, and then those that the worker already knows of, until something needs its attention. */
 static void run_jobs(struct worker *self, struct quay_job job)
 {
 	struct sched *sched = self->sched;
 
 	worker_run_admitted(self, job);
-	for (;;) {
-		seat_count_job(&self->seat);
-		if (unlikely(seat_review_is_due(&sched->seats, &self->seat) ||
-		             headcount_needs_attention(atom_load(&sched->headcount, relaxed))))
-			return;
-		if (unlikely(!run_queue_claim(&sched->queue, &self->taker, &job)))
-			return;
+	seat_count_job(&self->seat);
+	if (seat_may_sprint(&sched->seats, &self->seat) && !interrupt_can_leave_traces(&self->interrupt) &&
+	    !sprint(self))
+		return;
+	while (!needs_attention(self) && run_queue_claim(&sched->queue, &self->taker, &job)) {
 		/* Pairs with event_arm() and interrupt_send(): they see the last job end, or we see them. */
 		fence_after_rmw();
-		admission_report_room(&sched->admission);
-
-		begin_job(self, job, &self->tally->completed);
-		job.fn(job.arg);
-		end_job(self);
+		interrupt_clean_up(&self->interrupt);
+		run_next(self, job);
 	}
 }
 
@@ -361,6 +399,7 @@ static NOINLINE void depart(void *worker)
 	struct sched *sched = self->sched;
 	const struct quay_config *config = &sched->settings->config;
 
+	sprint_end(&self->taker.sprint);
 	idle_leave(&self->idler);
 	if (self->in_headcount)
 		headcount_change(&sched->headcount, threads--);
