@@ -1,4 +1,5 @@
 /* A pool with nothing to do costs nothing. */
+#include "os/cgroup.h"
 #include "support.h"
 
 SUITE(idle);
@@ -80,7 +81,7 @@ Test(idle, spin_threads_poll_and_the_rest_park)
 	config.spin_threads = 2;
 
 	struct quay_pool *pool = create(config);
-	int spinners = allowed_cpus() > 1 ? 2 : 0;
+	int spinners = allowed_cpus() > 1 && cgroup_cpu_quota(CGROUP_MEMBERSHIP, CGROUP_MOUNT) > 1 ? 2 : 0;
 
 	assert_jobs_meet(pool, 4);
 	await_eq(threads_in_state(pool, "parked"), 4 - spinners);

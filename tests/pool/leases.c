@@ -248,6 +248,13 @@ static int dump_until_enough(void *pool)
 	return 0;
 }
 
+static size_t memory_after_leasing(struct quay_pool *pool, int times)
+{
+	while (times--)
+		assert_ok(call_release(acquire(pool, 1)));
+	return memory_in_use();
+}
+
 Test(leases, released_ones_are_freed_though_not_under_a_reader)
 {
 	struct quay_pool *pool = create(sized(2, 2));
@@ -255,12 +262,10 @@ Test(leases, released_ones_are_freed_though_not_under_a_reader)
 	size_t before = memory_in_use();
 
 	errand_start(&reader, dump_until_enough, pool);
-	for (int i = 0; i < 600; i++)
-		assert_ok(call_release(acquire(pool, 1)));
+	memory_after_leasing(pool, 3000);
 	tick(&enough);
 	assert_ok(errand_join(&reader));
-	for (int i = 0; i < 3000; i++)
-		assert_ok(call_release(acquire(pool, 1)));
-	assert_le(memory_in_use(), before + 200 * 1024);
+	/* Keeping them all would take over 300 KiB. */
+	await(memory_after_leasing(pool, 10) < before + 150 * 1024);
 	destroy(pool);
 }

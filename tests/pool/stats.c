@@ -17,8 +17,16 @@ static struct quay_pool *with_reserve_and_busy_lease(void)
 	for (int i = 0; i < 3; i++)
 		assert_ok(quay_lease_run(lease, gate_wait, &gate));
 	await_eq(gate_arrived(&gate), 3);
-	await_eq(stats(pool).available_reserved_threads, 7);
 	return pool;
+}
+
+/* A worker that was woken in vain is not ready until it has found that out. */
+static struct quay_stats settled(struct quay_pool *pool, int utilized)
+{
+	struct quay_stats now;
+
+	await((now = stats(pool), now.available_reserved_threads == 7 && now.utilized_threads == utilized));
+	return now;
 }
 
 Test(stats, tell_leased_reserved_and_utilized_threads_apart)
@@ -26,12 +34,10 @@ Test(stats, tell_leased_reserved_and_utilized_threads_apart)
 	struct quay_pool *pool = with_reserve_and_busy_lease();
 
 	hold(pool, &gate, 6);
-	await_eq(stats(pool).available_reserved_threads, 7);
 
-	struct quay_stats now = stats(pool);
+	struct quay_stats now = settled(pool, 6);
 
 	assert_eq(now.leased_threads, 5);
-	assert_eq(now.utilized_threads, 6);
 	assert_eq(now.busy_threads, 11);
 	assert_eq(now.max_available_threads, 95);
 	assert_le(5 + 6 + 7, now.threads);
@@ -44,8 +50,7 @@ Test(stats, leases_and_the_reserve_are_not_utilization)
 {
 	struct quay_pool *pool = with_reserve_and_busy_lease();
 
-	assert_eq(stats(pool).utilized_threads, 0);
-	cr_assert(stats(pool).utilization <= 0);
+	cr_assert(settled(pool, 0).utilization <= 0);
 	gate_open(&gate);
 	destroy(pool);
 }
