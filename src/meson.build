@@ -38,6 +38,7 @@ quay_sources = files(
   'observe/dump.c',
   'observe/stats.c',
   'observe/text.c',
+  'task/source.c',
 )
 
 quay_internal_includes = [include_directories('.'), quay_includes]

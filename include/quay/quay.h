@@ -10,5 +10,6 @@
 #include <quay/lease.h>
 #include <quay/observe.h>
 #include <quay/pool.h>
+#include <quay/source.h>
 
 #endif

@@ -67,6 +67,8 @@ static void close_lease(struct quay_lease *lease)
 	post_vacancies(lease->pool);
 	count_members(lease, 0);
 	event_signal(&lease->job_posted);
+	if (lease->tenant)
+		lease->tenant->give_notice(lease->tenant);
 	interrupt_jobs(lease);
 }
 
@@ -85,7 +87,7 @@ static void leave(struct quay_lease *lease)
 	count_members(lease, -1);
 }
 
-static NOINLINE void leave_by_pthread_exit(void *arg)
+NOINLINE void lease_leave_by_pthread_exit(void *arg)
 {
 	struct quay_lease *lease = arg;
 	struct quay_pool *pool = lease->pool;
@@ -97,19 +99,34 @@ static NOINLINE void leave_by_pthread_exit(void *arg)
 	control_unlock(&pool->control);
 }
 
+void lease_end_tenancy(struct quay_lease *lease)
+{
+	struct control *control = &lease->pool->control;
+
+	control_lock(control);
+	close_lease(lease);
+	atom_sub(&lease->jobs, 1, relaxed);
+	leave(lease);
+	control_unlock(control);
+}
+
 static void run_job(struct quay_lease *lease, struct quay_job job)
 {
-	pthread_cleanup_push(leave_by_pthread_exit, lease);
+	pthread_cleanup_push(lease_leave_by_pthread_exit, lease);
 	worker_run_leased(current_worker, job, &lease->closing);
 	pthread_cleanup_pop(false);
 }
 
-/* Jobs that were accepted run, even in a closing lease. */
-static void serve(struct quay_lease *lease)
+/* Jobs that were accepted run, even in a closing lease. Gives the tenant, if the member is now its. */
+static struct tenant *serve(struct quay_lease *lease)
 {
 	struct control *control = &lease->pool->control;
 
 	while (lease->posted_count || !is_closing(lease)) {
+		if (lease->tenant) {
+			atom_add(&lease->jobs, 1, relaxed);
+			return lease->tenant;
+		}
 		if (!lease->posted_count) {
 			control_wait_on(control, &lease->job_posted, QUAY_FOREVER);
 			continue;
@@ -122,22 +139,26 @@ static void serve(struct quay_lease *lease)
 		atom_sub(&lease->jobs, 1, relaxed);
 	}
 	leave(lease);
+	return NULL;
 }
 
 void leases_fill_vacancy(void *arg)
 {
 	struct quay_pool *pool = arg;
+	struct tenant *tenant = NULL;
 
 	control_lock(&pool->control);
 	for_each_lease (lease, &pool->leases) {
 		if (missing_members(lease)) {
 			worker_set_lease(current_worker, lease);
 			count_members(lease, 1);
-			serve(lease);
+			tenant = serve(lease);
 			break;
 		}
 	}
 	control_unlock(&pool->control);
+	if (tenant)
+		tenant->serve(tenant);
 }
 
 /* ---- The owner ---- */
@@ -166,6 +187,12 @@ static _Atomic(struct quay_lease *) *link_to(struct leases *leases, const struct
 	return link;
 }
 
+static void destroy_tenant(struct quay_lease *lease)
+{
+	if (lease->tenant)
+		lease->tenant->destroy(lease->tenant);
+}
+
 static int release(struct quay_lease *lease, uint64_t deadline)
 {
 	struct quay_pool *pool = lease->pool;
@@ -182,6 +209,7 @@ static int release(struct quay_lease *lease, uint64_t deadline)
 			interrupt_jobs(lease);
 	}
 	atom_store(link_to(&pool->leases, lease), atom_load(&lease->next, relaxed), release);
+	destroy_tenant(lease);
 	graveyard_add(&pool->leases.graveyard, &lease->retired);
 	return 0;
 }
@@ -215,8 +243,8 @@ static int acquire(struct quay_pool *pool, const char *owner, int threads, uint6
 	return error;
 }
 
-int quay_lease_acquire(struct quay_pool *pool, const char *owner, int threads, uint64_t timeout,
-                       struct quay_lease **lease)
+static int acquire_for(struct tenant *tenant, struct quay_pool *pool, const char *owner, int threads,
+                       uint64_t timeout, struct quay_lease **lease)
 {
 	KEEP_ERRNO;
 
@@ -233,8 +261,23 @@ int quay_lease_acquire(struct quay_pool *pool, const char *owner, int threads, u
 
 	control_enter(&pool->control);
 	error = acquire(pool, owner, threads, deadline_after(timeout), lease);
+	if (!error && tenant) {
+		(*lease)->tenant = tenant;
+		event_signal(&(*lease)->job_posted);
+	}
 	control_leave(&pool->control);
 	return error;
+}
+
+int quay_lease_acquire(struct quay_pool *pool, const char *owner, int threads, uint64_t timeout,
+                       struct quay_lease **lease)
+{
+	return acquire_for(NULL, pool, owner, threads, timeout, lease);
+}
+
+int lease_to_tenant(struct quay_pool *pool, const char *owner, struct tenant *tenant)
+{
+	return acquire_for(tenant, pool, owner, 1, QUAY_FOREVER, &tenant->lease);
 }
 
 int quay_lease_run(struct quay_lease *lease, quay_fn fn, void *arg)
@@ -278,6 +321,7 @@ void leases_destroy(struct leases *leases)
 {
 	for (struct quay_lease *lease = atom_load(&leases->first, relaxed), *next; lease; lease = next) {
 		next = atom_load(&lease->next, relaxed);
+		destroy_tenant(lease);
 		free(lease);
 	}
 	graveyard_destroy(&leases->graveyard);

@@ -12,6 +12,14 @@
 
 #include <quay/lease.h>
 
+/* Code that has a lease's one thread to itself, in place of posted jobs, and may swap it for another. */
+struct tenant {
+	void (*serve)(struct tenant *tenant);       /* on each new member, without the lock */
+	void (*give_notice)(struct tenant *tenant); /* the lease is closing */
+	void (*destroy)(struct tenant *tenant);
+	struct quay_lease *lease;
+};
+
 struct quay_lease {
 	struct retired retired;
 	_Atomic(struct quay_lease *) next;
@@ -22,6 +30,7 @@ struct quay_lease {
 	_Atomic int jobs;    /* running or about to */
 	atomic_bool closing; /* by a release or a stop; members leave as their jobs end */
 	bool in_budget;
+	struct tenant *tenant;
 	struct event job_posted;
 	int posted_count;
 	struct quay_job posted[];
@@ -40,6 +49,15 @@ void leases_fill_vacancy(void *pool);
 
 /* For a stop. The handles stay valid. */
 void leases_revoke_all(struct quay_pool *pool);
+
+/* As quay_lease_acquire(), for one thread and with no timeout. On success the lease owns `tenant`. */
+int lease_to_tenant(struct quay_pool *pool, const char *owner, struct tenant *tenant);
+
+/* For the thread that a tenant has last: closes the lease and leaves it. */
+void lease_end_tenancy(struct quay_lease *lease);
+
+/* The cleanup handler of a member that runs its owner's code. */
+void lease_leave_by_pthread_exit(void *lease);
 
 /* With the control lock or inside an RCU read. */
 #define for_each_lease(lease, leases)                                                \
