@@ -2,6 +2,7 @@
 subdir('support')
 subdir('pool')
 subdir('source')
+subdir('cpp')
 subdir('faults')
 subdir('soak')
 subdir('fuzz')
