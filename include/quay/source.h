@@ -43,8 +43,8 @@ QUAY_API QUAY_MUST_CHECK int quay_source_start(struct quay_pool *pool, const cha
                                                const struct quay_source_ops *ops, void *user,
                                                struct quay_source **source);
 
-/** A descriptor that is readable once the source or its pool is stopping. It stays the library's: poll it,
- * but neither read nor close it. */
+/** A descriptor that is readable once the source or its pool is stopping, or the source has ended. It stays
+ * the library's: poll it, but neither read nor close it. */
 QUAY_API int quay_source_fd(const struct quay_source *source);
 
 /** Ends the source. 0: its code will not be called again, and the handle is freed. `-ETIMEDOUT`: it is

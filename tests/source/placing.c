@@ -111,6 +111,7 @@ Test(placing, a_hand_over_takes_no_lock)
 	struct quay_pool *pool = create(sized(3, 3));
 
 	feed_start(&feed, pool);
+	feed_send(&feed, QUAY_YIELD_AGAIN, NULL, NULL);
 
 	uint64_t locks = seam_calls(CALL_LOCK);
 	for (int i = 0; i < 20; i++) {
