@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-void lane_init(struct lane *lane, const struct ring *ordered_by)
+void lane_init(struct lane *lane, const uint32_t *ordered_by)
 {
 	atomic_init(&lane->tail, TAIL_ORIGIN);
 	lane->ordered_by = ordered_by;
@@ -17,6 +17,13 @@ static uint32_t pop_spare(struct lane *lane, const struct store *store)
 	return id;
 }
 
+static void push_spare(struct lane *lane, struct store *store, uint32_t id)
+{
+	store_link(store, id, lane->spare_id);
+	lane->spare_id = id;
+	lane->spare_count++;
+}
+
 int lane_reserve(struct lane *lane, struct store *store, size_t jobs)
 {
 	size_t room = -tail_offset(lane_tail(lane)) % BATCH_JOBS;
@@ -29,9 +36,7 @@ int lane_reserve(struct lane *lane, struct store *store, size_t jobs)
 				store_give(store, pop_spare(lane, store));
 			return -ENOMEM;
 		}
-		store_link(store, id, lane->spare_id);
-		lane->spare_id = id;
-		lane->spare_count++;
+		push_spare(lane, store, id);
 	}
 	return 0;
 }
@@ -46,8 +51,7 @@ static void open_next_batch(struct lane *lane, struct store *store)
 	lane->open_id = pop_spare(lane, store);
 	lane->open_generation = batch_open(store_header(store, lane->open_id), &lane->tail);
 	lane->slots = store_slots(store, lane->open_id);
-	for (int slot = 0; slot < LANE_PREFETCH_SLOTS; slot += 64 / (int)sizeof(struct slot))
-		prefetch_for_write(&lane->slots[slot]);
+	lane->next_stretch = &lane->slots[LANE_STRETCH];
 }
 
 uint32_t lane_append(struct lane *lane, struct store *store, const struct quay_job *jobs, size_t count,
@@ -71,4 +75,25 @@ uint32_t lane_append(struct lane *lane, struct store *store, const struct quay_j
 		}
 	} while (!atom_cas(&lane->tail, &tail, tail_after_appending(tail, fitting), acq_rel, acquire));
 	return fitting;
+}
+
+/* Taking a batch is two misses, one after the other, so it is spread over three stretches. */
+bool lane_look_ahead(struct lane *lane, struct store *store)
+{
+	uint32_t stretch = tail_offset(lane_tail(lane)) / LANE_STRETCH;
+	uint32_t stretches_left = BATCH_JOBS / LANE_STRETCH - 1 - stretch;
+
+	if (stretches_left) {
+		lane->next_stretch = &lane->slots[(stretch + 1) * LANE_STRETCH];
+		store_prefetch_take(store, stretches_left == 1);
+		return false;
+	}
+
+	uint32_t id = lane->spare_count ? 0 : store_take_warm(store);
+	if (id)
+		push_spare(lane, store, id);
+	if (lane->spare_count)
+		lane->next_stretch = store_slots(store, lane->spare_id);
+	prefetch_for_write(store_header(store, lane->open_id));
+	return true;
 }

@@ -5,21 +5,24 @@
 #pragma once
 
 #include "queue/store.h"
-#include "sync/ring.h"
 
-/* How far ahead of the tail to ask for slots, which a worker's cache last held: about one miss. */
-#define LANE_PREFETCH_SLOTS 32
+/*
+ * Every line that a submitter writes was last in a worker's cache, and its next CAS would wait for the miss.
+ * So it asks for slots one stretch ahead, and between two stretches for what the next batch will need.
+ */
+#define LANE_STRETCH 64u
 
 struct lane {
 	_Atomic uint64_t tail;
 	struct slot *slots;
-	const struct ring *ordered_by; /* set if jobs must keep their order across submitters */
-	uint32_t ring_tail;            /* as our last listing left it */
+	const struct slot *next_stretch;
+	const uint32_t *ordered_by; /* the ring's tail, if jobs must keep their order across submitters */
+	uint32_t ring_tail;         /* as our last listing left it */
 	uint32_t open_id, open_generation;
 	uint32_t spare_id, spare_count; /* taken from the store and not yet opened */
 };
 
-void lane_init(struct lane *lane, const struct ring *ordered_by);
+void lane_init(struct lane *lane, const uint32_t *ordered_by);
 
 /* Makes sure that `jobs` can be appended. */
 int lane_reserve(struct lane *lane, struct store *store, size_t jobs);
@@ -28,6 +31,9 @@ int lane_reserve(struct lane *lane, struct store *store, size_t jobs);
  * goes to `*listing` and the caller must list it. */
 uint32_t lane_append(struct lane *lane, struct store *store, const struct quay_job *jobs, size_t count,
                      struct listing *listing);
+
+/* Call it after an append that made no listing. True if the batch is in its last stretch. */
+bool lane_look_ahead(struct lane *lane, struct store *store);
 
 static inline void lane_note_listed(struct lane *lane, uint32_t ring_tail)
 {
@@ -48,7 +54,13 @@ static inline bool tail_has_open_listing(uint64_t tail)
 static inline bool lane_can_extend(const struct lane *lane, uint64_t tail)
 {
 	return tail_has_open_listing(tail) &&
-	       (likely(!lane->ordered_by) || ring_tail(lane->ordered_by) == lane->ring_tail);
+	       (likely(!lane->ordered_by) ||
+	        __atomic_load_n(lane->ordered_by, __ATOMIC_SEQ_CST) == lane->ring_tail);
+}
+
+static inline bool tail_is_between_stretches(uint64_t tail)
+{
+	return tail_offset(tail) % LANE_STRETCH == 0;
 }
 
 /* Spends one credit and publishes one job, unless the tail word has changed. */
@@ -57,7 +69,7 @@ static inline bool lane_extend(struct lane *lane, uint64_t tail, struct quay_job
 	uint32_t offset = tail_offset(tail);
 
 	slot_fill(&lane->slots[offset], job);
-	prefetch_for_write(&lane->slots[(offset + LANE_PREFETCH_SLOTS) % BATCH_JOBS]);
+	prefetch_for_write(&lane->next_stretch[offset % LANE_STRETCH]);
 	return atom_cas(&lane->tail, &tail, tail_after_spending(tail_after_appending(tail, 1), 1), release,
 	                relaxed);
 }

@@ -51,7 +51,7 @@ uint32_t run_queue_max_submitters(const struct run_queue *queue, size_t max_queu
 
 int run_queue_add_lane(struct run_queue *queue, struct lane *lane)
 {
-	lane_init(lane, queue->ordered ? queue->ring : NULL);
+	lane_init(lane, queue->ordered ? ring_tail_address(queue->ring) : NULL);
 	return store_reserve_for_submitter(&queue->store);
 }
 
@@ -93,6 +93,12 @@ bool run_queue_list(struct run_queue *queue, struct lane *lane, struct taker *ma
 	             tail - atom_load(&queue->ring_trimmed_to, relaxed) == RING_TRIM_ENTRIES))
 		event_signal(queue->bell);
 	return true;
+}
+
+void run_queue_look_ahead(struct run_queue *queue, struct lane *lane, bool lists_on_ring)
+{
+	if (lane_look_ahead(lane, &queue->store) && lists_on_ring)
+		ring_prefetch_put(queue->ring, lane->ring_tail);
 }
 
 static bool open_listing(struct run_queue *queue, struct taker *taker, struct listing listing)
@@ -191,6 +197,10 @@ static bool take_from_ring(struct run_queue *queue, struct taker *taker, struct 
 	for (struct listing listing = { 0 }; (listing.place = ring_get(queue->ring));) {
 		struct batch *batch = store_header(&queue->store, listing_batch_id(listing));
 
+		/* Two misses at once, rather than one after the other. */
+		prefetch_for_write(batch);
+		__builtin_prefetch(
+		        &store_slots(&queue->store, listing_batch_id(listing))[listing.place % BATCH_JOBS]);
 		if (adopt(queue, taker, batch_listing(batch, listing.place), job))
 			return true;
 	}

@@ -9,6 +9,7 @@
 #include "queue/lane.h"
 #include "queue/sprint.h"
 #include "sync/bitmap.h"
+#include "sync/ring.h"
 
 struct hold {
 	CACHE_ALIGNED _Atomic struct listing taken;
@@ -59,6 +60,9 @@ int run_queue_add_taker(struct run_queue *queue, struct taker *taker, int id);
 
 /* Puts a listing on the ring, or in the hold of `maker` (which may be NULL). True for the ring. */
 bool run_queue_list(struct run_queue *queue, struct lane *lane, struct taker *maker, struct listing listing);
+
+/* See LANE_STRETCH. */
+void run_queue_look_ahead(struct run_queue *queue, struct lane *lane, bool lists_on_ring);
 
 /* Claims a job from wherever the most urgent one is. */
 bool run_queue_take(struct run_queue *queue, struct taker *taker, struct quay_job *job);

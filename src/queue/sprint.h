@@ -58,6 +58,8 @@ static inline uint32_t sprint_begin(struct sprint *self, const struct cursor *cu
 		atom_store(&self->batch, NULL, relaxed);
 		return 0;
 	}
+	for (uint64_t slot = first; slot < cursor->limit; slot += 64 / sizeof(struct slot))
+		__builtin_prefetch(&cursor->slots[slot]);
 	*slots = &cursor->slots[first];
 	return cursor->limit - (uint32_t)first - 1;
 }

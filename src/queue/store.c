@@ -7,8 +7,8 @@
 
 #define BATCH_BYTES (BATCH_JOBS * sizeof(struct slot))
 
-/* Its open batch and its oldest, and for a worker the one that it is emptying. */
-#define BATCHES_PER_SUBMITTER 3u
+/* Its oldest batch, its open one and its next, and for a worker the one that it is emptying. */
+#define BATCHES_PER_SUBMITTER 4u
 
 /* A trim holds this many at a time, and the reserve allows for them. */
 #define TRIM_GROUP 64u
@@ -17,6 +17,8 @@ _Static_assert(TABLE_MAX_ITEMS < UINT32_MAX / BATCH_JOBS, "a listing's place mus
 
 static void push(struct store *store, _Atomic struct stack_top *stack, uint32_t id)
 {
+	prefetch_for_write(stack);
+
 	struct stack_top top = atom_load(stack, relaxed), pushed;
 
 	do {
@@ -110,9 +112,25 @@ static bool has_surplus(const struct store *store)
 	return atom_load(&store->resident, seq_cst) > atom_load(&store->kept_resident, relaxed);
 }
 
+uint32_t store_take_warm(struct store *store)
+{
+	return pop(store, &store->warm);
+}
+
+void store_prefetch_take(struct store *store, bool second)
+{
+	prefetch_for_write(&store->warm);
+	if (second) {
+		struct stack_top top = atom_load(&store->warm, acquire);
+
+		if (top.id)
+			prefetch_for_write(store_header(store, top.id));
+	}
+}
+
 uint32_t store_take(struct store *store)
 {
-	uint32_t id = pop(store, &store->warm);
+	uint32_t id = store_take_warm(store);
 	if (likely(id))
 		return id;
 

@@ -37,6 +37,13 @@ void store_keep_for_submitter(struct store *store);
 
 /* A batch's id, or 0 if there is no memory. */
 uint32_t store_take(struct store *store);
+
+/* The same, but only if that is cheap. */
+uint32_t store_take_warm(struct store *store);
+
+/* Asks for the first line that a take will need, or for the second once that has come. */
+void store_prefetch_take(struct store *store, bool second);
+
 void store_give(struct store *store, uint32_t id);
 
 static inline bool store_wants_trim(const struct store *store)

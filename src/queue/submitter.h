@@ -66,7 +66,8 @@ static inline bool submitter_extend(struct submitter *self, struct quay_job job)
 {
 	uint64_t tail = lane_tail(&self->lane);
 
-	if (unlikely(!lane_can_extend(&self->lane, tail) || tail_credit(tail) == 0))
+	if (unlikely(tail_is_between_stretches(tail) || !lane_can_extend(&self->lane, tail) ||
+	             tail_credit(tail) == 0))
 		return false;
 	account_spend(&self->account, 1);
 	if (unlikely(!lane_extend(&self->lane, tail, job)))

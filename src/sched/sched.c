@@ -101,6 +101,8 @@ int sched_enqueue(struct sched *sched, struct submitter *self, struct taker *mak
 		done += lane_append(&self->lane, store, jobs + done, count - done, &listing);
 		if (listing.place)
 			sched_list(sched, &self->lane, maker, listing);
+		else if (done == count)
+			run_queue_look_ahead(&sched->queue, &self->lane, !maker);
 	}
 	return error;
 }

@@ -93,6 +93,18 @@ uint32_t ring_tail(const struct ring *ring)
 	return __atomic_load_n(&ring->ck.p_tail, __ATOMIC_SEQ_CST);
 }
 
+const uint32_t *ring_tail_address(const struct ring *ring)
+{
+	return &ring->ck.p_tail;
+}
+
+void ring_prefetch_put(const struct ring *ring, uint32_t tail)
+{
+	prefetch_for_write(&ring->ck.p_tail);
+	prefetch_for_write(&ring->slots[tail & ring->ck.mask]);
+	__builtin_prefetch(&ring->ck.c_head);
+}
+
 static void advance_tail(struct ring *ring, uint32_t from)
 {
 	__atomic_compare_exchange_n(&ring->ck.p_tail, &from, from + 1, false, __ATOMIC_SEQ_CST,

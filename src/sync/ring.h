@@ -19,6 +19,12 @@ uint32_t ring_get(struct ring *ring);
 
 uint32_t ring_tail(const struct ring *ring);
 
+/* For a caller that cannot afford the call, and loads it atomically. */
+const uint32_t *ring_tail_address(const struct ring *ring);
+
+/* Asks for the lines that a put and a ring_length() will need. `tail` is a guess. */
+void ring_prefetch_put(const struct ring *ring, uint32_t tail);
+
 /* Never 0 for a ring that held an entry throughout the call. */
 uint32_t ring_length(const struct ring *ring);
 
