@@ -74,7 +74,7 @@ struct quay_config {
 	uint64_t stall_timeout;
 	/** Passed to the hooks below. */
 	void *user;
-	/** Called on each worker before its first job. */
+	/** Called on each worker before its first job, which may be waiting for it. */
 	void (*on_thread_start)(int thread_id, void *user);
 	/** Called on each worker after its last job. */
 	void (*on_thread_exit)(int thread_id, void *user);

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -80,6 +81,18 @@ int thread_nice(void)
 {
 	/* On Linux this is the calling thread's value, not the process's. */
 	return getpriority(PRIO_PROCESS, 0);
+}
+
+unsigned long thread_timer_slack(void)
+{
+	int slack = prctl(PR_GET_TIMERSLACK, 0ul, 0ul, 0ul, 0ul);
+
+	return slack > 0 ? (unsigned long)slack : 0;
+}
+
+void thread_set_timer_slack(unsigned long slack)
+{
+	prctl(PR_SET_TIMERSLACK, slack, 0ul, 0ul, 0ul);
 }
 
 static bool continues_utf8_character(char byte)

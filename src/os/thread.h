@@ -26,6 +26,10 @@ int thread_place(const struct cpus *cpus, int policy, int priority, int nice);
 bool policy_is_real_time(int policy);
 int thread_nice(void);
 
+/* How late the kernel may end the calling thread's sleeps, in nanoseconds. */
+unsigned long thread_timer_slack(void);
+void thread_set_timer_slack(unsigned long slack);
+
 /* "<base>-<suffix>", with the base cut between characters so that the suffix survives. */
 void thread_format_name(char name[THREAD_NAME_SIZE], const char *base, const char *suffix);
 

@@ -47,6 +47,7 @@ int settings_init(struct settings *settings, const struct quay_config *config)
 		cpus_parse(&settings->cpus, config->cpus);
 		cpus_keep_present(&settings->cpus);
 	}
+	settings->timer_slack = thread_timer_slack();
 	settings->cpu_quota = cgroup_cpu_quota(CGROUP_MEMBERSHIP, CGROUP_MOUNT);
 	settings->reserve = reserve_size(settings);
 	/* A worker may have a CPU to itself while submitters run where its creator does. */

@@ -71,7 +71,8 @@ struct tally *admission_tally(struct admission *admission, int id)
 
 static struct admission_totals sum_tallies(const struct admission *admission)
 {
-	struct admission_totals totals = { .cancelled = atom_load(&admission->cancelled_outside, acquire) };
+	struct admission_totals totals = { .completed = atom_load(&admission->outside.completed, acquire),
+		                           .cancelled = atom_load(&admission->outside.cancelled, acquire) };
 
 	for (uint32_t id = 0, count = table_count(&admission->tallies); id < count; id++) {
 		const struct tally *tally = table_at(&admission->tallies, id);
@@ -246,12 +247,22 @@ void admission_withdraw(struct admission *admission, struct account *account)
 	admission_report(admission);
 }
 
-void admission_cancel(struct admission *admission, uint64_t jobs)
+static void end_outside(struct admission *admission, _Atomic uint64_t *outcome, uint64_t jobs)
 {
-	atom_add(&admission->cancelled_outside, jobs, seq_cst);
+	atom_add(outcome, jobs, seq_cst);
 	/* Pairs with event_arm(). */
 	fence_after_rmw();
 	admission_report(admission);
+}
+
+void admission_complete(struct admission *admission, uint64_t jobs)
+{
+	end_outside(admission, &admission->outside.completed, jobs);
+}
+
+void admission_cancel(struct admission *admission, uint64_t jobs)
+{
+	end_outside(admission, &admission->outside.cancelled, jobs);
 }
 
 void admission_report(struct admission *admission)

@@ -47,7 +47,7 @@ struct admission {
 	struct event room;  /* a job has ended, or the bound or the gate has changed */
 	struct event quiet; /* the last job has ended */
 	CACHE_ALIGNED _Atomic uint64_t budget;
-	CACHE_ALIGNED _Atomic uint64_t cancelled_outside;
+	struct tally outside; /* shared by the threads that are not workers */
 };
 
 void admission_init(struct admission *admission, struct event *bell);
@@ -66,7 +66,8 @@ enum gate admission_gate(const struct admission *admission);
 int admission_admit(struct admission *admission, struct account *account, uint32_t jobs, bool insider);
 void admission_withdraw(struct admission *admission, struct account *account);
 
-/* Ends accepted jobs that no worker will run. */
+/* Each ends accepted jobs that no worker will count. */
+void admission_complete(struct admission *admission, uint64_t jobs);
 void admission_cancel(struct admission *admission, uint64_t jobs);
 
 /* Unfinished jobs: no more than there were at some moment of the call. */

@@ -18,6 +18,7 @@ struct submitter {
 	bool handed_off; /* its last job went straight to a worker */
 	_Atomic int owners;
 	struct submitter *next_in_thread, *next_in_pool;
+	CACHE_ALIGNED char scratch[CACHE_PAIR]; /* zeroed; for the layers above, and only its thread's */
 };
 
 /* A pool's submitters. */

@@ -40,6 +40,8 @@ static int take_place(struct manager *self)
 
 	thread_format_name(name, config->name, "mgr");
 	pthread_setname_np(pthread_self(), name);
+	/* Its ticks and timers would each be 50 us late. Workers go back to the creator's slack. */
+	thread_set_timer_slack(1);
 
 	int error = thread_place(&settings->cpus, config->sched_policy, priority, config->nice);
 	if (error || (error = cpus_of_this_thread(&self->cpus)))
@@ -245,7 +247,7 @@ static void trim_memory(struct manager *self, uint64_t now, uint64_t *deadline)
 		lower(deadline, self->next_trim);
 }
 
-static void advance_stop(struct manager *self, uint64_t now, uint64_t *deadline)
+static void advance_stop(struct manager *self, bool has_chore, uint64_t now, uint64_t *deadline)
 {
 	struct sched *sched = self->sched;
 	struct admission *admission = &sched->admission;
@@ -259,7 +261,7 @@ static void advance_stop(struct manager *self, uint64_t now, uint64_t *deadline)
 		lower(deadline, self->next_interrupt);
 	}
 	/* With no job left there is no insider, and nothing more can be accepted. */
-	if (sched_headcount(sched).order != ORDER_DISMISS && admission_is_quiet(admission)) {
+	if (!has_chore && sched_headcount(sched).order != ORDER_DISMISS && admission_is_quiet(admission)) {
 		admission_set_gate(admission, GATE_CLOSED);
 		dismiss_workers(self);
 	}
@@ -270,9 +272,12 @@ static bool manage(struct manager *self, uint64_t *deadline)
 {
 	struct sched *sched = self->sched;
 	uint64_t now = clock_now();
+	bool stopping = is_stopping(self);
+	uint64_t next_chore = sched->chore ? sched->chore(sched, now, stopping) : QUAY_FOREVER;
 
-	if (is_stopping(self))
-		advance_stop(self, now, deadline);
+	lower(deadline, next_chore);
+	if (stopping)
+		advance_stop(self, next_chore != QUAY_FOREVER, now, deadline);
 
 	struct crew_left left = crew_join(sched);
 	if (!left.threads && sched_headcount(sched).order == ORDER_DISMISS)

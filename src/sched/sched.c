@@ -107,18 +107,25 @@ int sched_enqueue(struct sched *sched, struct submitter *self, struct taker *mak
 	return error;
 }
 
+/* A worker can be ready while jobs are still on show, if it is new or the queue is paused. */
+static bool breaks_exact_order(struct sched *sched)
+{
+	return sched->queue.ordered &&
+	       (run_queue_length(&sched->queue) || run_queue_has_held_jobs(&sched->queue));
+}
+
 bool sched_hand_off(struct sched *sched, struct submitter *self, struct quay_job job)
 {
 	/* The spinner first: under load there is none, and the ring's head is another core's line. */
 	self->handed_off = !tail_has_open_listing(lane_tail(&self->lane)) && idle_has_spinner(&sched->idle) &&
-	                   run_queue_length(&sched->queue) == 0 &&
+	                   run_queue_length(&sched->queue) == 0 && !breaks_exact_order(sched) &&
 	                   idle_hand_to_spinner(&sched->idle, MAIL_JOB, job);
 	return self->handed_off;
 }
 
 bool sched_hand_to_ready(struct sched *sched, enum mail kind, struct quay_job job)
 {
-	if (sched->queue.ordered && run_queue_length(&sched->queue))
+	if (breaks_exact_order(sched))
 		return false;
 	return idle_hand_to_spinner(&sched->idle, kind, job) || idle_hand_to_parked(&sched->idle, kind, job);
 }

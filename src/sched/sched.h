@@ -34,6 +34,9 @@ struct sched {
 	struct submitters submitters;
 	const struct settings *settings;
 	struct quay_job fill_vacancy; /* a worker that has taken a vacancy in a lease calls this */
+	/* Optional. The manager calls it in each round, and by the time that it returns; a stop waits until
+	 * that is QUAY_FOREVER. */
+	uint64_t (*chore)(struct sched *sched, uint64_t now, bool stopping);
 	CACHE_ALIGNED _Atomic struct headcount headcount;
 	struct limits limits;
 	struct notices notices;

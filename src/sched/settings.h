@@ -11,7 +11,8 @@ struct settings {
 	struct quay_config config; /* with `name` and `nice` resolved, and strings of its own */
 	struct cpus cpus;
 	int cpu_quota;
-	int reserve; /* reserved_threads, resolved */
+	int reserve;               /* reserved_threads, resolved */
+	unsigned long timer_slack; /* the creating thread's */
 	bool has_cpu_to_spin_on;
 };
 

@@ -81,6 +81,8 @@ uint64_t watch_seats(struct watch *watch, struct sched *sched, uint64_t now)
 		return QUAY_FOREVER;
 
 	struct roster_view view = roster_view(&sched->roster);
+	if (!view.workers)
+		return QUAY_FOREVER;
 	/* A worker may have called itself brisk just as we took its seat. */
 	bitmap_for_each (id, &seats->holders.brisk, &seats->holders.seated)
 		check_seat(watch, seats, view.workers[id], now);

@@ -259,7 +259,8 @@ static void report_for_work(struct worker *self)
 static bool spin(struct worker *self, bool *wanted)
 {
 	struct sched *sched = self->sched;
-	bool seated = seat_is_taken(&sched->seats, &self->seat);
+	bool was_trusted =
+	        seat_is_taken(&sched->seats, &self->seat) || seat_is_brisk(&sched->seats, &self->seat);
 	uint64_t spun = 0;
 
 	/* A brisk worker will be back for new jobs in no time, and needs no rival. */
@@ -274,7 +275,8 @@ static bool spin(struct worker *self, bool *wanted)
 		return true;
 	}
 	seat_leave(&sched->seats, &self->seat);
-	return (seated && (*wanted = is_wanted(self))) || idle_spin_out(&sched->idle, &self->idler, spun);
+	return (was_trusted && (*wanted = is_wanted(self))) ||
+	       idle_spin_out(&sched->idle, &self->idler, spun);
 }
 
 static void park(struct worker *self, bool *wanted)
@@ -306,7 +308,7 @@ static enum mail rest(struct worker *self, struct quay_job *job)
 	enum mail mail = idle_open_mail(&sched->idle, &self->idler, job);
 	if (mail != MAIL_RETIRE)
 		sched_note_busy(sched);
-	if (wanted && mail == MAIL_JOB) {
+	if (wanted && (mail == MAIL_JOB || mail == MAIL_SERVICE)) {
 		/* What we saw, somebody else must see to. */
 		sched_pass_on(sched);
 		if (headcount_summons(sched_headcount(sched)))
@@ -381,6 +383,7 @@ static NOINLINE void arrive(struct worker *self)
 	atom_raise(&self->sched->history.peak_threads, sched_headcount(self->sched).threads);
 	worker_format_name(self, name);
 	pthread_setname_np(pthread_self(), name);
+	thread_set_timer_slack(self->sched->settings->timer_slack);
 	interrupt_thread_begins(&self->interrupt);
 	self->submitter = submitter_attach(&self->sched->submitters);
 	self->idle_after_job = interrupt_job_number(&self->interrupt);

@@ -10,6 +10,7 @@
  */
 #include "sync/rcu.h"
 
+#include "os/compiler.h"
 #include "os/fork.h"
 #include "os/thread.h"
 
@@ -30,19 +31,48 @@ static char grace_token;
 /* Enough objects to make a thread and a grace period cheap for each. */
 #define PILE_SIZE 256
 
+/* Registering takes a lock that liburcu's destructor needs too, so a fork must not copy it held. */
+static pthread_mutex_t registration = PTHREAD_MUTEX_INITIALIZER;
+
 static bool liburcu_is_usable(void)
 {
 	return fork_generation() == 0;
 }
 
+static void lock_registration(void)
+{
+	pthread_mutex_lock(&registration);
+}
+
+static void unlock_registration(void)
+{
+	pthread_mutex_unlock(&registration);
+}
+
+static void watch_forks(void)
+{
+	pthread_atfork(lock_registration, unlock_registration, unlock_registration);
+}
+
 void rcu_attach(void)
 {
-	if (liburcu_is_usable())
-		urcu_bp_register_thread();
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	static THREAD_LOCAL bool attached;
+
+	if (likely(attached) || !liburcu_is_usable())
+		return;
+
+	KEEP_ERRNO;
+	pthread_once(&once, watch_forks);
+	lock_registration();
+	urcu_bp_register_thread();
+	unlock_registration();
+	attached = true;
 }
 
 void rcu_read_begin(void)
 {
+	rcu_attach();
 	if (liburcu_is_usable())
 		urcu_bp_read_lock();
 }
