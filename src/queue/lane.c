@@ -24,6 +24,14 @@ static void push_spare(struct lane *lane, struct store *store, uint32_t id)
 	lane->spare_count++;
 }
 
+void lane_recycle(struct lane *lane, struct store *store, uint32_t id)
+{
+	if (lane_filled(lane, store_header(store, id)) && lane->spare_count == 0)
+		push_spare(lane, store, id);
+	else
+		store_give(store, id);
+}
+
 int lane_reserve(struct lane *lane, struct store *store, size_t jobs)
 {
 	size_t room = -tail_offset(lane_tail(lane)) % BATCH_JOBS;
@@ -85,7 +93,8 @@ bool lane_look_ahead(struct lane *lane, struct store *store)
 
 	if (stretches_left) {
 		lane->next_stretch = &lane->slots[(stretch + 1) * LANE_STRETCH];
-		store_prefetch_take(store, stretches_left == 1);
+		if (lane->spare_count == 0)
+			store_prefetch_take(store, stretches_left == 1);
 		return false;
 	}
 

@@ -32,6 +32,14 @@ int lane_reserve(struct lane *lane, struct store *store, size_t jobs);
 uint32_t lane_append(struct lane *lane, struct store *store, const struct quay_job *jobs, size_t count,
                      struct listing *listing);
 
+/* Takes back an empty batch. One that the lane itself filled stays with it, and so in its cache. */
+void lane_recycle(struct lane *lane, struct store *store, uint32_t id);
+
+static inline bool lane_filled(const struct lane *lane, const struct batch *batch)
+{
+	return lane && atom_load(&batch->tail, relaxed) == &lane->tail;
+}
+
 /* Call it after an append that made no listing. True if the batch is in its last stretch. */
 bool lane_look_ahead(struct lane *lane, struct store *store);
 

@@ -117,7 +117,7 @@ void run_queue_reached_limit(struct run_queue *queue, struct taker *taker)
 
 	if (cursor->limit == BATCH_JOBS) {
 		cursor_end(cursor);
-		store_give(&queue->store, listing_batch_id(cursor->listing));
+		lane_recycle(taker->lane, &queue->store, listing_batch_id(cursor->listing));
 	} else if (!taker->hold || !bitmap_has(&queue->trusted->brisk, taker->id)) {
 		/* The job may block, and a submitter wakes nobody for a listing that is still open. */
 		cursor_look(cursor);
@@ -220,6 +220,12 @@ bool run_queue_take(struct run_queue *queue, struct taker *taker, struct quay_jo
 		return true;
 	bitmap_remove(&queue->holders, taker->id);
 	return false;
+}
+
+bool run_queue_take_own(struct run_queue *queue, struct taker *taker, struct quay_job *job)
+{
+	return !cursor_has_ended(&taker->cursor) && lane_filled(taker->lane, taker->cursor.batch) &&
+	       claim_from_cursor(queue, taker, job);
 }
 
 bool run_queue_has_held_jobs(struct run_queue *queue)

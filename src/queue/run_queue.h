@@ -20,6 +20,7 @@ struct hold {
 struct taker {
 	struct cursor cursor;
 	struct hold *hold;
+	struct lane *lane; /* the same thread's, if it has one */
 	int id;
 	struct sprint sprint;
 	bool may_sprint; /* nobody else answers for the batch that its cursor is in */
@@ -66,6 +67,9 @@ void run_queue_look_ahead(struct run_queue *queue, struct lane *lane, bool lists
 
 /* Claims a job from wherever the most urgent one is. */
 bool run_queue_take(struct run_queue *queue, struct taker *taker, struct quay_job *job);
+
+/* Claims a job that the taker's own jobs have added to the listing that it is in. */
+bool run_queue_take_own(struct run_queue *queue, struct taker *taker, struct quay_job *job);
 
 /* Whether a holder that may be robbed has jobs. It closes the empty listings that it meets. */
 bool run_queue_has_held_jobs(struct run_queue *queue);

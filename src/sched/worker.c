@@ -134,7 +134,9 @@ static bool sprint(struct worker *self)
 {
 	struct sprint *sprint = &self->taker.sprint;
 	const struct slot *slots;
-	uint32_t length = run_queue_begin_sprint(&self->taker, &slots);
+	uint32_t length = interrupt_can_leave_traces(&self->interrupt)
+	                          ? 0
+	                          : run_queue_begin_sprint(&self->taker, &slots);
 	if (!length)
 		return true;
 
@@ -155,17 +157,29 @@ static bool sprint(struct worker *self)
 	return is_watched;
 }
 
+static bool claim_next(struct worker *self, struct quay_job *job)
+{
+	struct run_queue *queue = &self->sched->queue;
+
+	if (likely(run_queue_claim(queue, &self->taker, job)))
+		return true;
+	if (!run_queue_take_own(queue, &self->taker, job))
+		return false;
+	seat_note_in_hand(&self->seat, self->taker.found);
+	return true;
+}
+
 /* Runs `job`, and then those that the worker already knows of, until something needs its attention. */
 static void run_jobs(struct worker *self, struct quay_job job)
 {
-	struct sched *sched = self->sched;
-
 	worker_run_admitted(self, job);
 	seat_count_job(&self->seat);
-	if (seat_may_sprint(&sched->seats, &self->seat) && !interrupt_can_leave_traces(&self->interrupt) &&
-	    !sprint(self))
-		return;
-	while (!needs_attention(self) && run_queue_claim(&sched->queue, &self->taker, &job)) {
+	while (!needs_attention(self)) {
+		if (self->taker.found > MIN_SPRINT && seat_may_sprint(&self->sched->seats, &self->seat) &&
+		    (!sprint(self) || needs_attention(self)))
+			return;
+		if (!claim_next(self, &job))
+			return;
 		/* Pairs with event_arm() and interrupt_send(): they see the last job end, or we see them. */
 		fence_after_rmw();
 		interrupt_clean_up(&self->interrupt);
@@ -386,6 +400,7 @@ static NOINLINE void arrive(struct worker *self)
 	thread_set_timer_slack(self->sched->settings->timer_slack);
 	interrupt_thread_begins(&self->interrupt);
 	self->submitter = submitter_attach(&self->sched->submitters);
+	self->taker.lane = self->submitter ? &self->submitter->lane : NULL;
 	self->idle_after_job = interrupt_job_number(&self->interrupt);
 	atom_store(&self->idle_since, clock_now(), relaxed);
 	atom_store(&self->completed_before, atom_load(&self->tally->completed, relaxed), release);
