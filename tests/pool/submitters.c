@@ -60,7 +60,7 @@ Test(submitters, one_outlives_many_pools)
 
 		gate_release(&gate, 1);
 		await_eq(ticks(&ran), round);
-		assert_eq(stats(pool).submitted, 1);
+		await_eq(stats(pool).completed, 1);
 		assert_ok(quay_pool_destroy(pool));
 	}
 	gate_open(&gate);
