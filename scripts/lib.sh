@@ -36,6 +36,8 @@ configure() {
 		echo "$log" >&2
 		return 1
 	}
+	# Otherwise Ninja finds its own record out of date, and has Meson do it all again.
+	ninja -C "$1" -t restat build.ninja
 }
 
 # configure_variant VARIANT: installs what a checked build needs, and sets it up in build-VARIANT.

@@ -191,7 +191,7 @@ Test(workers, the_manager_outranks_real_time_ones)
 	int tids[3], priorities = 0;
 
 	if (on_a_new_thread(become_real_time, NULL) != 0)
-		cr_skip_test("this user may not use real-time priorities");
+		skip_test("this user may not use real-time priorities");
 
 	struct quay_pool *pool = create(real_time());
 

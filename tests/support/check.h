@@ -19,6 +19,13 @@
 void test_begin(void);
 void test_end(void);
 
+/* Criterion skips a test by exiting, which the runner would take for a fault. */
+#define skip_test(why)             \
+	do {                       \
+		test_end();        \
+		cr_skip_test(why); \
+	} while (0)
+
 /* Integer comparisons that print both sides. */
 #define assert_eq(a, b) check_equal((long long)(a), (long long)(b), #a " == " #b, __FILE__, __LINE__)
 #define assert_le(a, b) check_at_most((long long)(a), (long long)(b), #a " <= " #b, __FILE__, __LINE__)
