@@ -32,10 +32,10 @@ driver_dep = declare_dependency(
   dependencies: bench_threads,
 )
 
-quay_sources = files('quay/adapter.c', 'quay/gauges.c')
+quay_adapter = files('quay/adapter.c', 'quay/gauges.c')
 drivers = {
-  'quay': {'sources': quay_sources, 'dependencies': quay_dep},
-  'quay-static': {'sources': quay_sources, 'dependencies': quay_static_dep},
+  'quay': {'sources': quay_adapter, 'dependencies': quay_dep},
+  'quay-static': {'sources': quay_adapter, 'dependencies': quay_static_dep},
   'bare-line': {'sources': 'peers/bare_line.c'},
   'example': {'sources': 'peers/example.c'},
 }
