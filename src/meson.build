@@ -19,6 +19,7 @@ quay_sources = files(
   'sched/crew.c',
   'sched/idle.c',
   'sched/interrupt.c',
+  'sched/linger.c',
   'sched/manager.c',
   'sched/policy.c',
   'sched/roster.c',

@@ -16,6 +16,9 @@
 /* Jobs behind a blocked worker start within two of these. */
 #define SEAT_TICK QUAY_US(500)
 
+/* A brisk worker gets through about this many batches of empty jobs while a sleeper wakes up. */
+#define LISTINGS_PER_WAKE_UP 16u
+
 struct seats {
 	struct trusted_holders holders;
 	CACHE_ALIGNED _Atomic int count;
@@ -48,7 +51,7 @@ static inline bool seats_are_full(const struct seats *seats)
 /* Whether brisk workers will get through this many listings in about the time of a wake-up. */
 static inline bool seats_cover(const struct seats *seats, uint32_t listings)
 {
-	return listings <= 2 * (uint32_t)bitmap_count(&seats->holders.brisk);
+	return listings <= LISTINGS_PER_WAKE_UP * (uint32_t)bitmap_count(&seats->holders.brisk);
 }
 
 static inline bool seats_have_brisk(const struct seats *seats)

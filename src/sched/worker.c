@@ -206,12 +206,12 @@ static void let_submitters_get_ahead(struct worker *self)
 	struct sched *sched = self->sched;
 	uint64_t own_submits = self->submitter ? atom_load(&self->submitter->account.accepted, relaxed) : 0;
 
-	if (linger_is_self_fed(&self->linger, own_submits) || run_queue_length(&sched->queue))
+	if (linger_is_self_fed(&self->linger, own_submits) || run_queue_length(&sched->queue) > 1)
 		return;
 
-	bool brisk = seat_is_brisk(&sched->seats, &self->seat);
+	bool in_stream = self->taker.found > MIN_SPRINT && seat_is_brisk(&sched->seats, &self->seat);
 	uint64_t jobs = atom_load(&self->tally->completed, relaxed);
-	seat_note_caught_up(&self->seat, brisk ? linger_on(&self->linger, jobs) : 0);
+	seat_note_caught_up(&self->seat, in_stream ? linger_on(&self->linger, &sched->queue, jobs) : 0);
 }
 
 static void sample_backlog(struct worker *self)

@@ -1,10 +1,13 @@
 /* A worker: the thread that runs jobs, and the record that serves one such thread after another. */
 #pragma once
 
+#include "os/clock.h"
 #include "os/thread.h"
 #include "sched/interrupt.h"
 #include "sched/linger.h"
 #include "sched/sched.h"
+
+#include <sys/param.h>
 
 enum life {
 	LIFE_VACANT,
