@@ -1,0 +1,317 @@
+/* The rest of what the library asks of Linux, glibc and liburcu. */
+#include "machine.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <linux/membarrier.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#define NANOSECONDS 1000000000
+#define SECONDS_PER_YEAR 31536000
+#define MAX_EVENT_FDS 32
+
+/* Thread ids, CPU clocks and descriptors are each an index plus one of these. */
+enum {
+	FIRST_TID = 1000,
+	FIRST_CPU_CLOCK = 2000,
+	FIRST_STAT_FD = 3000,
+	FIRST_EVENT_FD = 4000,
+};
+
+static struct {
+	int cpus;
+	bool futexes_return_early, has_membarrier;
+	int event_fd_count;
+	struct event_fd {
+		bool is_open;
+		uint64_t value;
+	} event_fds[MAX_EVENT_FDS];
+} state;
+
+void system_reset(void)
+{
+	state = (__typeof__(state)){ .cpus = 1 };
+	state.futexes_return_early = !options.even_pace && sim_one_in(4);
+	state.has_membarrier = options.even_pace || !sim_one_in(8);
+}
+
+void system_check_closed(void)
+{
+	for (int i = 0; i < state.event_fd_count; i++)
+		sim_check(!state.event_fds[i].is_open, "a descriptor was never closed");
+}
+
+const char *sim_take_slow_call(void)
+{
+	const char *name = self->slow_call;
+
+	self->slow_call = NULL;
+	return name;
+}
+
+static int fail_with(int error)
+{
+	errno = error;
+	return -1;
+}
+
+/* ---- Futexes, mutexes and the clock ---- */
+
+static uint64_t deadline_of(const struct timespec *until)
+{
+	if (!until || until->tv_sec > SECONDS_PER_YEAR)
+		return SIM_FOREVER;
+	return (uint64_t)until->tv_sec * NANOSECONDS + (uint64_t)until->tv_nsec;
+}
+
+static long futex_wait(const uint32_t *word, uint32_t expected, const struct timespec *until)
+{
+	memory_touch(word, false);
+	if (*word != expected)
+		return fail_with(EAGAIN);
+	if (state.futexes_return_early && sim_one_in(4))
+		return sim_one_in(2) ? 0 : fail_with(EINTR);
+	return sleep_on(word, deadline_of(until)) ? 0 : fail_with(ETIMEDOUT);
+}
+
+static long membarrier(int command, const void *site)
+{
+	slow_step(site, "membarrier");
+	if (!state.has_membarrier)
+		return fail_with(ENOSYS);
+	if (command == MEMBARRIER_CMD_PRIVATE_EXPEDITED)
+		drain_all_stores();
+	return 0;
+}
+
+long WRAP(syscall)(long number, ...)
+{
+	va_list args;
+
+	va_start(args, number);
+	if (number == SYS_membarrier) {
+		int command = va_arg(args, int);
+
+		va_end(args);
+		return membarrier(command, CALLER);
+	}
+
+	const uint32_t *word = va_arg(args, const uint32_t *);
+	int operation = va_arg(args, int);
+	uint32_t value = va_arg(args, uint32_t);
+	const struct timespec *until = va_arg(args, const struct timespec *);
+	va_end(args);
+
+	if (number == SYS_futex && operation == FUTEX_WAKE_PRIVATE) {
+		system_step(CALLER, "futex wake");
+		return wake(word, (int)value);
+	}
+	sim_check(number == SYS_futex && operation == FUTEX_WAIT_BITSET_PRIVATE,
+	          "system call %ld, operation %d, is not simulated", number, operation);
+	slow_step(CALLER, "futex wait");
+	return futex_wait(word, value, until);
+}
+
+int WRAP(pthread_mutex_lock)(pthread_mutex_t *mutex)
+{
+	slow_step(CALLER, "lock");
+	for (memory_touch(mutex, true); mutex->__data.__lock; memory_touch(mutex, true))
+		sleep_on(mutex, SIM_FOREVER);
+	mutex->__data.__lock = true;
+	observe_sync(mutex, ACCESS_ACQUIRES);
+	return 0;
+}
+
+int WRAP(pthread_mutex_unlock)(pthread_mutex_t *mutex)
+{
+	slow_step(CALLER, "unlock");
+	memory_touch(mutex, true);
+	observe_sync(mutex, ACCESS_RELEASES);
+	mutex->__data.__lock = false;
+	wake(mutex, INT_MAX);
+	return 0;
+}
+
+int WRAP(clock_gettime)(clockid_t clock, struct timespec *result)
+{
+	self->slow_call = "clock_gettime";
+	step_reading_clock(CALLER);
+
+	uint64_t time = clock >= FIRST_CPU_CLOCK ? threads[clock - FIRST_CPU_CLOCK].cpu_time : now;
+	*result = (struct timespec){ (time_t)(time / NANOSECONDS), (long)(time % NANOSECONDS) };
+	return 0;
+}
+
+/* ---- Facts about threads ---- */
+
+static struct sim_thread *unjoined(pthread_t handle)
+{
+	struct sim_thread *thread = (struct sim_thread *)handle;
+
+	sim_check(thread->state != THREAD_UNUSED, "thread %d was used after it was joined", thread->index);
+	return thread;
+}
+
+int WRAP(pthread_getcpuclockid)(pthread_t thread, clockid_t *clock)
+{
+	*clock = FIRST_CPU_CLOCK + unjoined(thread)->index;
+	return 0;
+}
+
+int WRAP(getrusage)(int who, struct rusage *usage)
+{
+	(void)who;
+	slow_step(CALLER, "getrusage");
+	usage->ru_nvcsw = self->sleeps;
+	return 0;
+}
+
+int WRAP(gettid)(void)
+{
+	return FIRST_TID + self->index;
+}
+
+void sim_set_cpus(int count)
+{
+	state.cpus = count;
+}
+
+int WRAP(sched_getaffinity)(pid_t thread, size_t size, cpu_set_t *set)
+{
+	(void)thread;
+	CPU_ZERO_S(size, set);
+	for (size_t cpu = 0; cpu < (size_t)state.cpus; cpu++)
+		CPU_SET_S(cpu, size, set);
+	return 0;
+}
+
+int WRAP(pthread_kill)(pthread_t thread, int signal)
+{
+	(void)signal;
+	slow_step(CALLER, "pthread_kill");
+	unjoined(thread)->signalled = true;
+	return 0;
+}
+
+/* A signal is delivered as late as POSIX allows, which is here. */
+int WRAP(pthread_sigmask)(void)
+{
+	self->signalled = false;
+	return 0;
+}
+
+bool sim_signal_is_pending(void)
+{
+	return self->signalled;
+}
+
+/* The answer 0 suits all of these: success, SCHED_OTHER, a nice value, and no control group. */
+#define DEFINE_ZERO(name)     \
+	long WRAP(name)(void) \
+	{                     \
+		return 0;     \
+	}
+
+DEFINE_ZERO(pthread_setname_np)
+DEFINE_ZERO(sched_getscheduler)
+DEFINE_ZERO(getpriority)
+DEFINE_ZERO(prctl)
+DEFINE_ZERO(fopen64)
+
+/* ---- Descriptors ---- */
+
+int WRAP(open64)(const char *path, ...)
+{
+	static const char tasks[] = "/proc/self/task/";
+
+	sim_check(strncmp(path, tasks, strlen(tasks)) == 0, "%s is not simulated", path);
+
+	long index = strtol(path + strlen(tasks), NULL, 10) - FIRST_TID;
+	return index < 0 ? fail_with(ENOENT) : FIRST_STAT_FD + (int)index;
+}
+
+ssize_t WRAP(read)(int fd, void *text, size_t size)
+{
+	slow_step(CALLER, "read");
+	sim_check(fd >= FIRST_STAT_FD && fd < FIRST_EVENT_FD, "reading descriptor %d is not simulated", fd);
+	return snprintf(text, size, "1 (a) %c",
+	                threads[fd - FIRST_STAT_FD].state < THREAD_ASLEEP ? 'R' : 'S');
+}
+
+static struct event_fd *event_fd(int fd)
+{
+	unsigned index = (unsigned)(fd - FIRST_EVENT_FD);
+
+	sim_check(index < MAX_EVENT_FDS && state.event_fds[index].is_open, "descriptor %d is not open", fd);
+	return &state.event_fds[index];
+}
+
+int WRAP(eventfd)(unsigned value, int flags)
+{
+	(void)flags;
+	slow_step(CALLER, "eventfd");
+	sim_check(state.event_fd_count < MAX_EVENT_FDS, "MAX_EVENT_FDS is too small");
+	state.event_fds[state.event_fd_count] = (struct event_fd){ true, value };
+	return FIRST_EVENT_FD + state.event_fd_count++;
+}
+
+int WRAP(eventfd_write)(int fd, uint64_t value)
+{
+	slow_step(CALLER, "eventfd_write");
+	event_fd(fd)->value += value;
+	return 0;
+}
+
+int WRAP(eventfd_read)(int fd, uint64_t *value)
+{
+	slow_step(CALLER, "eventfd_read");
+	*value = event_fd(fd)->value;
+	event_fd(fd)->value = 0;
+	return *value ? 0 : fail_with(EAGAIN);
+}
+
+bool sim_is_readable(int fd)
+{
+	system_step(CALLER, "poll");
+	return event_fd(fd)->value;
+}
+
+int WRAP(close)(int fd)
+{
+	slow_step(CALLER, "close");
+	if (fd >= FIRST_EVENT_FD)
+		event_fd(fd)->is_open = false;
+	return 0;
+}
+
+/* ---- liburcu ---- */
+
+void urcu_bp_register_thread(void)
+{
+}
+
+void urcu_bp_read_lock(void)
+{
+	self->rcu_depth++;
+}
+
+void urcu_bp_read_unlock(void)
+{
+	if (--self->rcu_depth == 0)
+		wake(&self->rcu_depth, INT_MAX);
+}
+
+void urcu_bp_synchronize_rcu(void)
+{
+	slow_step(CALLER, "a grace period");
+	for (int i = 0; i < thread_count; i++)
+		if (threads[i].rcu_depth)
+			sleep_on(&threads[i].rcu_depth, SIM_FOREVER);
+}

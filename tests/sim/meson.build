@@ -1,0 +1,62 @@
+# The machine stands in for ThreadSanitizer's runtime, so it cannot share a build with a sanitizer.
+if get_option('b_sanitize') != 'none' or get_option('b_coverage') or meson.is_cross_build()
+  subdir_done()
+endif
+
+# Fortified longjmp refuses to change stacks, and fortified calls would bypass the wrappers.
+sim_args = ['-U_FORTIFY_SOURCE']
+
+sim_library = static_library(
+  'quay-instrumented',
+  quay_sources,
+  c_args: sim_args + ['-fsanitize=thread', '-DQUAY_TSAN'] + (
+    cc.get_id() == 'gcc' ? ['--param=tsan-instrument-func-entry-exit=0'] : []
+  ),
+  include_directories: quay_internal_includes,
+  dependencies: quay_deps,
+  override_options: 'b_lto=false',
+)
+
+sim_link_args = []
+foreach call : [
+  '__pthread_register_cancel', '__pthread_unregister_cancel', '__pthread_unwind_next', 'aligned_alloc',
+  'calloc', 'clock_gettime', 'close', 'eventfd', 'eventfd_read', 'eventfd_write', 'fopen64', 'free',
+  'getpriority', 'getrusage', 'gettid', 'madvise', 'malloc', 'mmap64', 'munmap', 'open64', 'prctl',
+  'pthread_create',
+  'pthread_exit', 'pthread_getcpuclockid', 'pthread_join', 'pthread_key_create', 'pthread_kill',
+  'pthread_mutex_lock', 'pthread_mutex_unlock', 'pthread_self', 'pthread_setname_np', 'pthread_setspecific',
+  'pthread_sigmask', 'pthread_tryjoin_np', 'read', 'realloc', 'sched_getaffinity', 'sched_getscheduler',
+  'strdup', 'syscall',
+]
+  sim_link_args += '-Wl,--wrap=' + call
+endforeach
+
+sim_dep = declare_dependency(
+  sources: files(
+    'machine/atomics.c',
+    'machine/memory.c',
+    'machine/scheduler.c',
+    'machine/system.c',
+    'machine/threads.c',
+  ),
+  compile_args: sim_args,
+  include_directories: quay_includes,
+  link_with: sim_library,
+  link_args: sim_link_args,
+)
+
+sim = executable(
+  'sim',
+  'ledger.c',
+  'machine/races.c',
+  'main.c',
+  'rig.c',
+  'scenarios/blocking.c',
+  'scenarios/control.c',
+  'scenarios/lifecycle.c',
+  'scenarios/queue.c',
+  dependencies: sim_dep,
+)
+test('sim', sim, suite: 'quick', timeout: 120)
+
+sharing = executable('sharing', 'sharing.c', dependencies: sim_dep)

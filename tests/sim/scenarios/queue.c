@@ -1,0 +1,174 @@
+/* Exactly once, in order and within the bound. The rig's books do most of the checking. */
+#include "scenarios.h"
+
+#define BATCH 256
+
+static void run_submitters(struct rig *rig, int count)
+{
+	struct cast cast = { 0 };
+
+	cast_add(&cast, count, act_as_submitter, rig);
+	cast_add(&cast, sim_one_in(6), act_as_observer, rig);
+	cast_join(&cast);
+}
+
+void scenario_jobs(void)
+{
+	struct rig *rig = rig_draw(2, 4);
+
+	rig_start(rig);
+	run_submitters(rig, sim_between(1, 3));
+	/* A later thread adopts what an earlier one left. */
+	if (sim_one_in(3))
+		run_submitters(rig, sim_between(1, 2));
+	rig_finish(rig);
+}
+
+void scenario_order(void)
+{
+	struct rig *rig = rig_draw(1, 1);
+
+	rig->config.max_queued = sim_pick(3, 4000, 4000);
+	rig_start(rig);
+	run_submitters(rig, sim_between(2, 3));
+	rig_finish(rig);
+}
+
+static void fill_pool(void *rig)
+{
+	for (int offers = sim_between(2, 8); offers--;) {
+		enum way way = (enum way)sim_pick(BY_SUBMIT, BY_SUBMIT, BY_SUBMIT, BY_BATCH, BY_TRY);
+
+		offer(rig, way, way == BY_BATCH ? sim_between(2, 3) : 1, wait_at_gate);
+	}
+}
+
+static void wait_for_room(void *rig)
+{
+	offer(rig, BY_WAITING, 1, meet);
+}
+
+/* No job ends while the submitters compete, so each refusal is judged exactly. */
+void scenario_bound(void)
+{
+	struct rig *rig = rig_draw(1, 3);
+	struct cast cast = { 0 };
+
+	rig->config.max_queued = (size_t)sim_between(0, 12);
+	rig_start(rig);
+	cast_add(&cast, sim_between(2, 3), fill_pool, rig);
+	cast_join(&cast);
+	cast_add(&cast, sim_between(0, 2), wait_for_room, rig);
+	maybe_pause();
+	sim_count_add(&rig->gate, 1);
+	cast_join(&cast);
+	rig_finish(rig);
+}
+
+static void cross_batches(void *rig)
+{
+	/* A submitter takes its next batch early, a quarter before the end of this one. */
+	offer(rig, BY_BATCH, BATCH * 3 / 4 - 1, do_nothing);
+	offer(rig, BY_SUBMIT, 1, do_nothing);
+	offer(rig, BY_SUBMIT, 1, do_nothing);
+	offer(rig, BY_BATCH, sim_between(BATCH / 4 - 5, BATCH / 4), do_nothing);
+	for (int i = 0; i < 5; i++) {
+		maybe_pause();
+		offer(rig, BY_SUBMIT, 1, sim_one_in(4) ? do_anything : do_nothing);
+	}
+}
+
+/* Batches are filled, emptied, given back, trimmed and opened again, under workers that are late for them. */
+void scenario_recycling(void)
+{
+	struct rig *rig = rig_draw(1, 3);
+	struct cast cast = { 0 };
+
+	rig->config.max_queued = 4000;
+	rig->config.queue_capacity = 0;
+	rig_start(rig);
+	if (sim_one_in(4)) {
+		offer(rig, BY_BATCH, 4 * BATCH + 1, do_nothing);
+		expect_jobs_to_end(rig);
+		if (sim_one_in(2)) {
+			sim_settle(QUAY_SEC(1));
+			sim_check(sim_bytes_discarded(), "quiet when idle: no memory was given back");
+		} else {
+			/* The trim comes 200 ms after the batches were taken. */
+			sim_sleep(QUAY_MS(200) - (uint64_t)sim_between(0, 100000));
+		}
+	}
+	cast_add(&cast, sim_between(1, 2), cross_batches, rig);
+	cross_batches(rig);
+	cast_join(&cast);
+	rig_finish(rig);
+}
+
+static struct chain {
+	bool rival_is_queued, rival_has_run;
+	int links, links_past_rival;
+} chain;
+
+static void add_link(struct rig *rig)
+{
+	chain.links_past_rival += chain.rival_is_queued && !chain.rival_has_run;
+	sim_check(chain.links_past_rival <= 2 * BATCH, "order: a job is starved by a chain of others");
+	if (!chain.rival_has_run && (chain.rival_is_queued || ++chain.links < 3 * BATCH))
+		offer(rig, BY_SUBMIT, 1, add_link);
+}
+
+static void end_chain(struct rig *rig)
+{
+	(void)rig;
+	chain.rival_has_run = true;
+}
+
+/* One free worker has a chain of jobs that each submit the next, and must still get to the queue. */
+void scenario_fairness(void)
+{
+	struct rig *rig = rig_draw(2, 2);
+
+	chain = (struct chain){ 0 };
+	rig->config.max_queued = 4000;
+	rig_start(rig);
+	offer(rig, BY_SUBMIT, 1, wait_at_gate);
+	sim_check(sim_count_reaches(&rig->arrived, 1, rig_patience(rig)),
+	          "no stranding: a job did not start");
+	offer(rig, BY_SUBMIT, 1, add_link);
+	sim_sleep(sim_pick(QUAY_US(3), QUAY_US(40)));
+	offer(rig, BY_SUBMIT, 1, end_chain);
+	chain.rival_is_queued = true;
+	sim_settle(0);
+	sim_count_add(&rig->gate, 1);
+	rig_finish(rig);
+}
+
+static struct rig *neighbour;
+
+static void pass_to_neighbour(struct rig *rig)
+{
+	(void)rig;
+	offer(neighbour, BY_SUBMIT, 1, do_anything);
+}
+
+/* Workers of one pool are submitters of another, and either pool may go first. */
+void scenario_two_pools(void)
+{
+	struct rig *rig = rig_draw(1, 2);
+
+	neighbour = rig_draw(1, 2);
+	rig_start(rig);
+	rig_start(neighbour);
+	for (int i = 0; i < 3; i++) {
+		offer(rig, BY_WAITING, 1, pass_to_neighbour);
+		offer(neighbour, BY_SUBMIT, 1, do_nothing);
+	}
+	if (sim_one_in(2)) {
+		rig_destroy(rig);
+		rig_finish(neighbour);
+	} else {
+		expect_jobs_to_end(rig);
+		rig_destroy(neighbour);
+		rig_finish(rig);
+	}
+}
