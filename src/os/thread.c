@@ -109,6 +109,11 @@ void thread_format_name(char name[THREAD_NAME_SIZE], const char *base, const cha
 	snprintf(name, THREAD_NAME_SIZE, "%.*s-%s", (int)kept, base, suffix);
 }
 
+void thread_yield(void)
+{
+	sched_yield();
+}
+
 long thread_sleep_count(void)
 {
 	struct rusage usage = { 0 };

@@ -33,6 +33,8 @@ void thread_set_timer_slack(unsigned long slack);
 /* "<base>-<suffix>", with the base cut between characters so that the suffix survives. */
 void thread_format_name(char name[THREAD_NAME_SIZE], const char *base, const char *suffix);
 
+void thread_yield(void);
+
 /* How often the calling thread has gone to sleep. */
 long thread_sleep_count(void);
 

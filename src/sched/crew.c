@@ -87,6 +87,8 @@ uint64_t crew_count(const struct sched *sched, uint64_t now, struct census *cens
 
 		enum mail state = idle_state(&worker->idler);
 		census->ready += mail_is_ready(state);
+		census->unscheduled +=
+		        state == MAIL_BUSY && !worker_is_in_job(worker) && !worker_lease(worker);
 		census->searching += state == MAIL_WOKEN || state == MAIL_NUDGED;
 		if (state == MAIL_PARKED && idle_deadline(worker) <= now)
 			census->expired++;

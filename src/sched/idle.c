@@ -231,7 +231,7 @@ bool idle_alert_searcher(struct idle *idle)
 		    mailbox_state(spinner) == MAIL_NUDGED)
 			return true;
 	}
-	return mailbox_state(atom_load(&idle->last_woken, seq_cst)) == MAIL_WOKEN;
+	return idle_has_woken(idle);
 }
 
 /* The lowest id first, so that the same few stay warm and the rest time out. */
@@ -309,6 +309,11 @@ bool idle_retire(struct idler *idler)
 enum mail idle_state(const struct idler *idler)
 {
 	return mailbox_state(idler->mailbox);
+}
+
+bool idle_has_woken(const struct idle *idle)
+{
+	return mailbox_state(atom_load(&idle->last_woken, seq_cst)) == MAIL_WOKEN;
 }
 
 bool idle_has_spinner(const struct idle *idle)

@@ -94,6 +94,9 @@ enum mail idle_state(const struct idler *idler);
 bool idle_has_ready(const struct idle *idle);
 bool idle_has_spinner(const struct idle *idle);
 
+/* Whether the last worker to be woken has yet to run. */
+bool idle_has_woken(const struct idle *idle);
+
 static inline bool mail_is_ready(enum mail state)
 {
 	return state == MAIL_SPINNING || state == MAIL_PARKED;

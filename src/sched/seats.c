@@ -49,6 +49,11 @@ static uint64_t probation(const struct seats *seats, uint64_t now)
 	return MAX(left, MIN_PROBATION);
 }
 
+bool seats_have_lost_lately(const struct seats *seats)
+{
+	return probation(seats, clock_now()) > MIN_PROBATION;
+}
+
 void seats_raise_probation(struct seats *seats, uint64_t now)
 {
 	uint64_t raised = probation(seats, now) * PROBATION_GROWTH;

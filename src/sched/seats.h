@@ -43,6 +43,9 @@ struct seat {
 void seats_init(struct seats *seats, struct event *bell);
 void seats_set_up(struct seats *seats, int count, int cpus_in_turn, bool allow_sprints);
 
+/* Whether a job has blocked a seated worker lately. */
+bool seats_have_lost_lately(const struct seats *seats);
+
 static inline bool seats_are_full(const struct seats *seats)
 {
 	return bitmap_count(&seats->holders.seated) >= atom_load(&seats->count, relaxed);

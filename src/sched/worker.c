@@ -333,6 +333,17 @@ static enum mail rest(struct worker *self, struct quay_job *job)
 
 /* ---- The worker's life ---- */
 
+static void review(struct worker *self)
+{
+	struct sched *sched = self->sched;
+
+	seat_review(&sched->seats, &self->seat);
+	/* Jobs that block are started by a chain of wake-ups, and the kernel can keep each link waiting
+	 * behind us for a whole time slice. */
+	if (idle_has_woken(&sched->idle) && seats_have_lost_lately(&sched->seats))
+		thread_yield();
+}
+
 /* For a worker that will not be back at the queue soon. */
 static void step_aside(struct worker *self)
 {
@@ -359,7 +370,7 @@ static bool wait_for_work(struct worker *self)
 		worker_run_admitted(self, job);
 		seat_count_job(&self->seat);
 		if (seat_review_is_due(&self->sched->seats, &self->seat))
-			seat_review(&self->sched->seats, &self->seat);
+			review(self);
 	}
 	if (mail == MAIL_SERVICE)
 		serve(self, job);
@@ -380,7 +391,7 @@ static NOINLINE void work(struct worker *self)
 				continue;
 			}
 			if (seat_review_is_due(&sched->seats, &self->seat))
-				seat_review(&sched->seats, &self->seat);
+				review(self);
 			if (!find_job(self, &job))
 				break;
 			run_jobs(self, job);
