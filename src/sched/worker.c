@@ -429,6 +429,8 @@ static NOINLINE void depart(void *worker)
 	const struct quay_config *config = &sched->settings->config;
 
 	sprint_end(&self->taker.sprint);
+	/* Before its successor can start, who would spare what a seated worker holds. */
+	seat_leave(&sched->seats, &self->seat);
 	idle_leave(&self->idler);
 	if (self->in_headcount)
 		headcount_change(&sched->headcount, threads--);
