@@ -27,6 +27,12 @@ static inline uint64_t deadline_after(uint64_t timeout)
 	return timeout == QUAY_FOREVER ? QUAY_FOREVER : time_add(clock_now(), timeout);
 }
 
+static inline void bring_forward(uint64_t *deadline, uint64_t time)
+{
+	if (time < *deadline)
+		*deadline = time;
+}
+
 static inline bool deadline_has_passed(uint64_t deadline)
 {
 	return deadline != QUAY_FOREVER && clock_now() >= deadline;

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "sched/sizing.h"
 #include "sched/watch.h"
 
 #define MANAGER_STARTING 1
@@ -18,12 +19,10 @@ struct manager {
 	atomic_bool stopping;
 
 	/* The thread's own. */
-	struct cpus cpus;
+	struct sizing sizing;
 	struct watch watch;
 	int failure;
-	uint64_t next_spawn, last_eviction, next_trim, next_interrupt;
-	uint64_t last_try, flag_seen_at;
-	uint64_t finished_jobs, still_since;
+	uint64_t next_trim, next_interrupt;
 };
 
 /* Returns once the first workers are ready. After a failure no thread is left. */

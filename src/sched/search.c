@@ -1,0 +1,144 @@
+/* A worker between jobs: finding the next, or else spinning and parking. */
+#include "sched/steps.h"
+
+static bool is_surplus(const struct worker *self)
+{
+	const struct seats *seats = &self->sched->seats;
+
+	return !seat_is_taken(seats, &self->seat) && seats_are_full(seats);
+}
+
+static bool may_take(const struct worker *self)
+{
+	return !sched_headcount(self->sched).pauses && !is_surplus(self);
+}
+
+static void let_submitters_get_ahead(struct worker *self)
+{
+	struct sched *sched = self->sched;
+	uint64_t own_submits = self->submitter ? atom_load(&self->submitter->account.accepted, relaxed) : 0;
+
+	if (linger_is_self_fed(&self->linger, own_submits) || run_queue_length(&sched->queue) > 1)
+		return;
+
+	bool in_stream = self->taker.found > MIN_SPRINT && seat_is_brisk(&sched->seats, &self->seat);
+	uint64_t jobs = atom_load(&self->tally->completed, relaxed);
+	seat_note_caught_up(&self->seat, in_stream ? linger_on(&self->linger, &sched->queue, jobs) : 0);
+}
+
+static void sample_backlog(struct worker *self)
+{
+	struct history *history = &self->sched->history;
+	uint64_t in_sight = self->taker.found + (uint64_t)run_queue_length(&self->sched->queue) * BATCH_JOBS;
+
+	if (likely(in_sight <= atom_load(&history->peak_in_sight, relaxed)))
+		return;
+
+	uint64_t outstanding = admission_outstanding(&self->sched->admission);
+	uint64_t threads = sched_headcount(self->sched).threads;
+	atom_raise(&history->peak_in_sight, in_sight);
+	atom_raise(&history->peak_queued, outstanding - MIN(threads, outstanding));
+}
+
+bool worker_find_job(struct worker *self, struct quay_job *job)
+{
+	struct sched *sched = self->sched;
+
+	if (!may_take(self))
+		return false;
+	if (!run_queue_claim(&sched->queue, &self->taker, job)) {
+		let_submitters_get_ahead(self);
+		if (!run_queue_take(&sched->queue, &self->taker, job))
+			return false;
+		seat_note_in_hand(&self->seat, self->taker.found);
+		sample_backlog(self);
+	}
+	/* Pairs with event_arm(), interrupt_send() and become_ready(). */
+	fence_after_rmw();
+	admission_report_room(&sched->admission);
+	sched_pass_on(sched);
+	return true;
+}
+
+/* ---- Resting ---- */
+
+/* The look that a worker takes after it has said that it is ready. It may be handed a job meanwhile. */
+static bool is_wanted(struct worker *self)
+{
+	struct sched *sched = self->sched;
+
+	admission_report(&sched->admission);
+	if (headcount_summons(sched_headcount(sched)))
+		return true;
+	return (run_queue_length(&sched->queue) || run_queue_has_held_jobs(&sched->queue)) && may_take(self);
+}
+
+static void report_for_work(struct worker *self)
+{
+	if (unlikely(atom_load(&self->life, relaxed) == LIFE_STARTING)) {
+		atom_store(&self->life, LIFE_WORKING, seq_cst);
+		sched_ring_manager(self->sched);
+	}
+}
+
+/* True if the rest is over; `*wanted` says that this is for something that the worker saw itself. */
+static bool spin(struct worker *self, bool *wanted)
+{
+	struct sched *sched = self->sched;
+	bool was_trusted =
+	        seat_is_taken(&sched->seats, &self->seat) || seat_is_brisk(&sched->seats, &self->seat);
+	uint64_t spun = 0;
+
+	/* A brisk worker will be back for new jobs in no time, and needs no rival. */
+	if (sched->idle.mode != QUAY_IDLE_SPIN && seats_have_other_brisk(&sched->seats, &self->seat))
+		return false;
+	if (!idle_start_spinning(&sched->idle, &self->idler))
+		return false;
+	report_for_work(self);
+	if ((*wanted = is_wanted(self)) ||
+	    idle_spin(&self->idler, seat_patience(&sched->seats, &self->seat), &spun)) {
+		seat_note_caught_up(&self->seat, spun);
+		return true;
+	}
+	seat_leave(&sched->seats, &self->seat);
+	return (was_trusted && (*wanted = is_wanted(self))) ||
+	       idle_spin_out(&sched->idle, &self->idler, spun);
+}
+
+static void park(struct worker *self, bool *wanted)
+{
+	struct sched *sched = self->sched;
+	uint64_t job_number = interrupt_job_number(&self->interrupt);
+	uint64_t now = clock_now();
+
+	/* Being woken in vain does not make a worker any less idle. */
+	if (job_number != self->idle_after_job)
+		atom_store(&self->idle_since, now, relaxed);
+	self->idle_after_job = job_number;
+
+	seat_leave(&sched->seats, &self->seat);
+	idle_start_parking(&sched->idle, &self->idler);
+	report_for_work(self);
+	if (!(*wanted = is_wanted(self)))
+		idle_sleep(&self->idler, now);
+}
+
+enum mail worker_rest(struct worker *self, struct quay_job *job)
+{
+	struct sched *sched = self->sched;
+	bool wanted = false;
+
+	if (!spin(self, &wanted))
+		park(self, &wanted);
+
+	enum mail mail = idle_open_mail(&sched->idle, &self->idler, job);
+	if (mail != MAIL_RETIRE)
+		sched_note_busy(sched);
+	if (wanted && (mail == MAIL_JOB || mail == MAIL_SERVICE)) {
+		/* What we saw, somebody else must see to. */
+		sched_pass_on(sched);
+		if (headcount_summons(sched_headcount(sched)))
+			sched_ring_manager(sched);
+	}
+	return mail;
+}

@@ -1,0 +1,44 @@
+#include "sched/trim.h"
+
+#include "sched/crew.h"
+
+/* Long enough that a pool under waves of load does not give back pages only to fault them in again. */
+#define TRIM_DELAY QUAY_MS(200)
+
+/* With every worker at rest and the queue paused, the ring's tail cannot come round during the trim. */
+static void trim_ring(struct sched *sched)
+{
+	uint32_t tail = ring_tail(sched->queue.ring);
+
+	if (!admission_is_quiet(&sched->admission))
+		return;
+	sched_pause(sched);
+	if (crew_is_resting(sched) && ring_tail(sched->queue.ring) == tail)
+		run_queue_trim_ring(&sched->queue, tail,
+		                    (uint32_t)sched->settings->config.max_queued + BITMAP_BITS);
+	sched_resume(sched);
+}
+
+static bool has_memory_to_trim(const struct sched *sched)
+{
+	const struct quay_config *config = &sched->settings->config;
+
+	/* A pool with all its room allocated up front wants no page faults later. */
+	return config->max_queued > config->queue_capacity &&
+	       (store_wants_trim(&sched->queue.store) || run_queue_wants_ring_trim(&sched->queue));
+}
+
+uint64_t trim_memory(struct sched *sched, uint64_t *due, uint64_t now)
+{
+	if (*due && now >= *due) {
+		*due = 0;
+		if (admission_outstanding(&sched->admission) <=
+		    sched->settings->config.queue_capacity + sched_headcount(sched).threads)
+			store_trim(&sched->queue.store);
+		if (run_queue_wants_ring_trim(&sched->queue))
+			trim_ring(sched);
+	}
+	if (!*due && has_memory_to_trim(sched))
+		*due = now + TRIM_DELAY;
+	return *due ? *due : QUAY_FOREVER;
+}
