@@ -9,7 +9,7 @@ sim_args = ['-U_FORTIFY_SOURCE']
 sim_library = static_library(
   'quay-instrumented',
   quay_sources,
-  c_args: sim_args + ['-fsanitize=thread', '-DQUAY_TSAN'] + (
+  c_args: sim_args + ['-fsanitize=thread', '-DQUAY_TSAN', '-include', meson.current_source_dir() / 'machine/pause.h'] + (
     cc.get_id() == 'gcc' ? ['--param=tsan-instrument-func-entry-exit=0'] : []
   ),
   include_directories: quay_internal_includes,
@@ -35,6 +35,7 @@ sim_dep = declare_dependency(
   sources: files(
     'machine/atomics.c',
     'machine/memory.c',
+    'machine/pace.c',
     'machine/scheduler.c',
     'machine/system.c',
     'machine/threads.c',
@@ -60,3 +61,4 @@ sim = executable(
 test('sim', sim, suite: 'quick', timeout: 120)
 
 sharing = executable('sharing', 'sharing.c', dependencies: sim_dep)
+test('sharing', sharing, args: ['1', '2'], suite: 'quick')

@@ -1,18 +1,22 @@
 /*
  * Counts the writes to shared cache lines for each job of a flood, and fails above the target.
  *
- * Every thread has a core of its own, and all take one step each nanosecond. A write counts if another core
- * has read or written the line since the writer last did, so that the line has to be taken from it. A failed
- * CAS counts as a write. The lines that carry the jobs themselves are counted apart.
+ * Every thread has a core of its own, all of one speed. A write counts if another core has a copy of the
+ * line, which has to be taken from it; a failed CAS is a write. A line serves one writer at a time, so sharing
+ * slows threads down. The lines that carry the jobs themselves are prefetched, and counted apart.
  */
 #include "machine/machine.h"
 
 #include <quay/quay.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define TARGET 0.05
-#define JOBS (1 << 20)
+#define JOBS 400000
+
+/* Long enough for 64 workers to wake each other, and for a backlog that grows to reach its bound. */
+#define WARM_UP_TIME QUAY_MS(10)
 
 #define LINE_SIZE 64
 #define MAX_LINES (1 << 20)
@@ -24,6 +28,7 @@
 static struct line {
 	uintptr_t number;
 	uint64_t holders[MAX_THREADS / 64];
+	uint64_t busy_until;
 	bool carries_jobs;
 } lines[MAX_LINES];
 
@@ -35,9 +40,9 @@ static struct site {
 static struct {
 	int submitters, seats;
 	struct quay_pool *pool;
-	struct sim_count go, done;
+	struct sim_count done;
 	bool is_counting;
-	uint64_t jobs_run, shared_writes, payload_writes, read_misses;
+	uint64_t ended_at, jobs_run, shared_writes, payload_writes, read_misses;
 } flood;
 
 static _Thread_local bool is_submitter;
@@ -45,8 +50,9 @@ static _Thread_local bool is_submitter;
 static void job(void *unused)
 {
 	(void)unused;
-	if (++flood.jobs_run == JOBS) {
+	if (flood.is_counting && ++flood.jobs_run == JOBS) {
 		flood.is_counting = false;
+		flood.ended_at = now;
 		sim_count_add(&flood.done, 1);
 	}
 }
@@ -83,7 +89,15 @@ static void touch(struct line *line, bool writes, const void *site)
 		line->holders[i] = writes ? 0 : line->holders[i];
 	}
 	*word |= me;
-	if (!others || !flood.is_counting)
+	if (!others || (had_it && !writes))
+		return;
+	if (!line->carries_jobs) {
+		uint64_t arrival = MAX(line->busy_until, now) + PACE_LINE_TRANSFER;
+
+		pace_charge(arrival - now);
+		line->busy_until = writes ? arrival : line->busy_until;
+	}
+	if (!flood.is_counting)
 		return;
 	if (line->carries_jobs) {
 		flood.payload_writes += writes;
@@ -91,7 +105,7 @@ static void touch(struct line *line, bool writes, const void *site)
 		flood.shared_writes++;
 		site_at(site)->shared_writes++;
 	} else {
-		flood.read_misses += !had_it;
+		flood.read_misses++;
 	}
 }
 
@@ -106,6 +120,8 @@ void observe_atomic(const void *address, unsigned access, uint64_t value)
 
 	line->carries_jobs |= is_submitter && (access & ACCESS_WRITES) && value == (uintptr_t)job;
 	touch(line, access & (ACCESS_WRITES | ACCESS_CLAIMS), self->site);
+	if ((access & ACCESS_READS) && (access & (ACCESS_WRITES | ACCESS_CLAIMS)))
+		pace_charge(PACE_UPDATE);
 }
 
 void observe_reset(void)
@@ -120,6 +136,7 @@ void observe_spawn(const struct sim_thread *child)
 void observe_fence(unsigned access)
 {
 	(void)access;
+	pace_charge(PACE_UPDATE);
 }
 
 void observe_sync(const void *object, unsigned access)
@@ -127,36 +144,12 @@ void observe_sync(const void *object, unsigned access)
 	(void)object, (void)access;
 }
 
-static void submit_share(void *unused)
+static void submit_for_ever(void *unused)
 {
 	(void)unused;
 	is_submitter = true;
-	sim_check(quay_pool_attach(flood.pool) == 0, "a submitter was not attached");
-	sim_count_reaches(&flood.go, 1, SIM_FOREVER);
-	for (int i = 0; i < JOBS / flood.submitters; i++)
-		sim_check(quay_submit(flood.pool, job, NULL) == 0, "a job was refused");
-}
-
-static void run_flood(void)
-{
-	struct sim_thread *submitters[MAX_THREADS] = { 0 };
-	struct quay_config config;
-
-	quay_config_init(&config);
-	config.min_threads = flood.seats;
-	config.max_threads = flood.seats + 8;
-	sim_set_cpus(flood.seats);
-	sim_check(quay_pool_create(&config, &flood.pool) == 0, "the pool was not created");
-	for (int i = 0; i < flood.submitters; i++)
-		submitters[i] = sim_spawn(submit_share, NULL);
-	sim_settle(0);
-
-	flood.is_counting = true;
-	sim_count_add(&flood.go, 1);
-	sim_count_reaches(&flood.done, 1, SIM_FOREVER);
-	for (int i = 0; i < flood.submitters; i++)
-		sim_join(submitters[i]);
-	quay_pool_destroy(flood.pool);
+	for (;;)
+		sim_check(quay_submit_wait(flood.pool, job, NULL, QUAY_FOREVER) == 0, "a job was refused");
 }
 
 static int by_falling_count(const void *a, const void *b)
@@ -172,30 +165,51 @@ static double per_job(uint64_t count)
 	return (double)count / JOBS;
 }
 
-static bool is_power_of_two_to_64(const char *text, int *number)
+static void report(uint64_t time)
+{
+	printf("%d submitters and %d seats, at %.0f million simulated jobs a second. For each job:\n",
+	       flood.submitters, flood.seats, 1e3 / per_job(time));
+	printf("%.4f writes to the jobs' own lines\n%.4f reads of other lines that another core has\n",
+	       per_job(flood.payload_writes), per_job(flood.read_misses));
+	printf("%.4f writes to such lines, against a target of %.2f\n", per_job(flood.shared_writes), TARGET);
+	qsort(sites, MAX_SITES, sizeof(*sites), by_falling_count);
+	for (const struct site *site = sites; per_job(site->shared_writes) >= WORTH_LISTING; site++)
+		printf("  %.4f @%#zx\n", per_job(site->shared_writes), site_offset(site->address));
+}
+
+/* It ends the process, as the backlog would take longer to drain than the count did. */
+static void run_flood(void)
+{
+	struct quay_config config;
+
+	quay_config_init(&config);
+	config.min_threads = flood.seats;
+	config.max_threads = flood.seats + 8;
+	sim_set_cpus(flood.seats);
+	sim_check(quay_pool_create(&config, &flood.pool) == 0, "the pool was not created");
+	for (int i = 0; i < flood.submitters; i++)
+		sim_spawn(submit_for_ever, NULL);
+	sim_sleep(WARM_UP_TIME);
+
+	uint64_t start = now;
+	flood.is_counting = true;
+	sim_count_reaches(&flood.done, 1, SIM_FOREVER);
+	report(flood.ended_at - start);
+	exit(per_job(flood.shared_writes) > TARGET);
+}
+
+static bool read_count(const char *text, int *count)
 {
 	char *end;
 
-	*number = (int)strtol(text, &end, 10);
-	return !*end && *number >= 1 && *number <= 64 && 64 % *number == 0;
+	*count = (int)strtol(text, &end, 10);
+	return !*end && *count >= 1 && *count <= 64;
 }
 
 int main(int argc, char **argv)
 {
-	if (argc != 3 || !is_power_of_two_to_64(argv[1], &flood.submitters) ||
-	    !is_power_of_two_to_64(argv[2], &flood.seats)) {
-		fputs("Usage: sharing SUBMITTERS SEATS, each a power of two up to 64\n", stderr);
-		return 2;
-	}
-	sim_run(&(struct sim_options){ .max_steps = UINT64_C(2000) * JOBS, .even_pace = true }, run_flood);
-
-	printf("%d submitters, %d seats, for each job: %.4f shared writes and %.4f read misses, beside %.4f "
-	       "writes "
-	       "to the jobs' own lines\n",
-	       flood.submitters, flood.seats, per_job(flood.shared_writes), per_job(flood.read_misses),
-	       per_job(flood.payload_writes));
-	qsort(sites, MAX_SITES, sizeof(*sites), by_falling_count);
-	for (const struct site *site = sites; per_job(site->shared_writes) >= WORTH_LISTING; site++)
-		printf("  %.4f @%#zx\n", per_job(site->shared_writes), site_offset(site->address));
-	return per_job(flood.shared_writes) > TARGET;
+	if (argc == 3 && read_count(argv[1], &flood.submitters) && read_count(argv[2], &flood.seats))
+		sim_run(&(struct sim_options){ .max_steps = UINT64_MAX, .even_pace = true }, run_flood);
+	fputs("Usage: sharing SUBMITTERS SEATS, each from 1 to 64\n", stderr);
+	return 2;
 }

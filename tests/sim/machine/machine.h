@@ -82,6 +82,26 @@ int wake(const void *channel, int count);
 /* Gives the CPU away for good. Returns only if every thread has ended. */
 void scheduler_leave(void);
 
+/* ---- pace.c, which stands in for chance when all threads have a core and run at an even pace ---- */
+
+/* Nanoseconds, about as on the machine of docs/performance.md. */
+enum {
+	PACE_STEP = 1,
+	PACE_UPDATE = 5, /* a read-modify-write or a fence, beyond its step */
+	PACE_PAUSE = 23,
+	PACE_CLOCK_READ = 25,
+	PACE_LINE_TRANSFER = 40,
+	PACE_WAKE_CALL = 7000,
+	PACE_WAKE_UP = 15000,
+};
+
+void pace_admit(const struct sim_thread *thread);
+void pace_charge(uint64_t time);
+
+/* True if another thread has fallen behind the caller. */
+bool pace_step(void);
+struct sim_thread *pace_next(void);
+
 /* ---- atomics.c ---- */
 
 void atomics_reset(void);

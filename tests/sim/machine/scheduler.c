@@ -89,6 +89,8 @@ static void make_runnable(struct sim_thread *thread)
 	thread->channel = NULL;
 	thread->deadline = thread->patience_ends = SIM_FOREVER;
 	run.someone_woke = true;
+	if (options.even_pace)
+		pace_admit(thread);
 }
 
 void scheduler_admit(struct sim_thread *thread)
@@ -144,18 +146,6 @@ static bool pass_time(void)
 	return true;
 }
 
-static struct sim_thread *next_in_turn(void)
-{
-	for (int i = self->index + 1; i <= self->index + thread_count; i++) {
-		struct sim_thread *thread = &threads[i < thread_count ? i : i - thread_count];
-
-		now += i == thread_count;
-		if (thread->state == THREAD_RUNNABLE)
-			return thread;
-	}
-	return NULL;
-}
-
 static struct sim_thread *choose(void)
 {
 	struct sim_thread *chosen = NULL;
@@ -163,7 +153,7 @@ static struct sim_thread *choose(void)
 
 	run.someone_woke = false;
 	if (options.even_pace)
-		return next_in_turn();
+		return pace_next();
 	for_each_thread (thread) {
 		if (thread->state == THREAD_RUNNABLE &&
 		    (!candidates++ || (temperament.by_priority ? thread->priority > chosen->priority
@@ -219,8 +209,8 @@ void step(const void *site)
 	if (now >= run.next_deadline)
 		fire_deadlines();
 	if (options.even_pace) {
-		self->cpu_time++;
-		scheduler_leave();
+		if (pace_step())
+			scheduler_leave();
 		return;
 	}
 	now += temperament.step_time;
@@ -241,8 +231,10 @@ void step(const void *site)
 void step_reading_clock(const void *site)
 {
 	step(site);
-	if (options.even_pace)
+	if (options.even_pace) {
+		pace_charge(PACE_CLOCK_READ);
 		return;
+	}
 
 	int reads = self->idle_clock_reads++;
 	uint64_t time = MIN(temperament.clock_read_time << MIN(reads, 10), MAX_CLOCK_READ_TIME);

@@ -111,7 +111,10 @@ long WRAP(syscall)(long number, ...)
 
 	if (number == SYS_futex && operation == FUTEX_WAKE_PRIVATE) {
 		system_step(CALLER, "futex wake");
-		return wake(word, (int)value);
+		int woken = wake(word, (int)value);
+		if (options.even_pace && woken)
+			pace_charge(PACE_WAKE_CALL);
+		return woken;
 	}
 	sim_check(number == SYS_futex && operation == FUTEX_WAIT_BITSET_PRIVATE,
 	          "system call %ld, operation %d, is not simulated", number, operation);
