@@ -6,10 +6,15 @@
 
 #include <quay/base.h>
 #include <quay/config.h>
+#include <quay/group.h>
 #include <quay/job.h>
 #include <quay/lease.h>
+#include <quay/metrics.h>
 #include <quay/observe.h>
 #include <quay/pool.h>
+#include <quay/port.h>
 #include <quay/source.h>
+#include <quay/strand.h>
+#include <quay/task.h>
 
 #endif

@@ -4,6 +4,8 @@
  */
 #include "observe/stats.h"
 
+#include "pool/desk.h"
+
 struct head_counts {
 	int present, ready, in_unleased_job;
 };
@@ -68,6 +70,20 @@ static void fill_jobs(struct quay_stats *stats, const struct sched *sched, int r
 	                        atom_load(&sched->limits.low_threads_threshold, relaxed);
 }
 
+static void add_replaced_tasks(struct quay_stats *stats, const struct submitters *submitters)
+{
+	const struct submitter *submitter = atom_load(&submitters->all, acquire);
+
+	for (; submitter; submitter = submitter->next_in_pool) {
+		uint64_t completed = atom_load(&desk_of(submitter)->replaced_completed, relaxed);
+		uint64_t cancelled = atom_load(&desk_of(submitter)->replaced_cancelled, relaxed);
+
+		stats->submitted += completed + cancelled;
+		stats->completed += completed;
+		stats->cancelled += cancelled;
+	}
+}
+
 static void fill_history(struct quay_stats *stats, struct history *history)
 {
 	atom_raise(&history->peak_queued, stats->queued);
@@ -86,6 +102,7 @@ struct quay_stats stats_take(const struct quay_pool *pool)
 
 	fill_threads(&stats, pool, counts);
 	fill_jobs(&stats, &pool->sched, counts.in_unleased_job);
+	add_replaced_tasks(&stats, &pool->sched.submitters);
 	/* A reader's sample counts towards the peaks. */
 	fill_history(&stats, (struct history *)&pool->sched.history);
 	return stats;

@@ -1,6 +1,8 @@
 #include "pool/abort.h"
 
+#include "pool/layer.h"
 #include "pool/pool.h"
+#include "pool/sampler.h"
 #include "sched/crew.h"
 
 /* False if the pool is being aborted already, or has nothing left to run. */
@@ -43,7 +45,9 @@ void abort_cancel_queued(struct quay_pool *pool)
 	control_unlock(&pool->control);
 	sched_await_sprints(sched);
 	for (struct quay_job job; run_queue_take(&sched->queue, &canceller, &job);) {
-		config->on_cancel(job, config->user);
+		if (task_layer.drop(pool, job))
+			continue;
+		config->on_cancel(sampler_unwrap(job), config->user);
 		admission_cancel(&sched->admission, 1);
 	}
 	sched_resume(sched);

@@ -3,6 +3,8 @@
 
 #include "os/memory.h"
 #include "pool/config.h"
+#include "pool/layer.h"
+#include "pool/sampler.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,11 +28,23 @@ void copy_sized(void *to, size_t to_size, const void *from, size_t from_size)
 static void free_pool(struct quay_pool *pool)
 {
 	sched_destroy(&pool->sched);
+	task_layer.destroy(pool);
+	sampler_destroy(pool->sampler);
 	leases_destroy(&pool->leases);
 	lifecycle_destroy(&pool->lifecycle);
 	settings_destroy(&pool->settings);
 	pthread_mutex_destroy(&pool->control.mutex);
 	free(pool);
+}
+
+static uint64_t do_chores(struct sched *sched, uint64_t now, bool stopping)
+{
+	struct quay_pool *pool = pool_of(sched);
+	uint64_t next = task_layer.chore(pool, now, stopping);
+	uint64_t next_trim =
+	        pool->sampler && !stopping ? slips_trim(&pool->sampler->slips, now) : QUAY_FOREVER;
+
+	return MIN(next, next_trim);
 }
 
 static int init_pool(struct quay_pool *pool, const struct quay_config *config)
@@ -43,6 +57,10 @@ static int init_pool(struct quay_pool *pool, const struct quay_config *config)
 	    (error = sched_init(&pool->sched, &pool->settings,
 	                        (struct quay_job){ leases_fill_vacancy, pool })))
 		return error;
+	if ((error = sampler_create(&pool->sampler, &pool->settings.config, &pool->sched.bell)) ||
+	    (error = task_layer.create(pool)))
+		return error;
+	pool->sched.chore = do_chores;
 	config_apply_live(pool, config);
 	return config->manual_start ? 0 : quay_pool_start(pool);
 }

@@ -12,6 +12,8 @@
 
 struct quay_pool {
 	struct sched sched;
+	struct sampler *sampler; /* NULL without record_latency */
+	struct layer *layer;     /* the task layer's own */
 	unsigned fork_generation;
 	struct settings settings;
 	struct manager manager;
@@ -21,6 +23,17 @@ struct quay_pool {
 	struct leases leases;
 	CACHE_ALIGNED _Atomic int jobs_waiting_for_room; /* with no timeout */
 };
+
+static inline struct quay_pool *pool_of(struct sched *sched)
+{
+	return container_of(sched, struct quay_pool, sched);
+}
+
+/* For a stand-in: has the dump and on_stall name the user's job in its place. */
+static inline void worker_show(struct worker *self, struct quay_job job)
+{
+	slot_fill(&self->job, job);
+}
 
 /* What every public call checks first. */
 static inline int pool_check(const struct quay_pool *pool)

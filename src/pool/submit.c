@@ -2,14 +2,27 @@
 #include "pool/submit.h"
 
 #include "os/probe.h"
+#include "pool/layer.h"
+#include "pool/sampler.h"
 
 /* A deep queue takes a while to drain, so a submitter naps before it has each finished job wake it. */
 #define DEEP_QUEUE 1024
 #define NAP_TIME QUAY_US(20)
 
-static int admit_and_queue(struct sched *sched, struct submitter *self, const struct quay_job *jobs,
+static NOINLINE int send_sampled(struct quay_pool *pool, struct submitter *self, struct worker *worker,
+                                 const struct quay_job *jobs, size_t count)
+{
+	int error = lane_reserve(&self->lane, &pool->sched.queue.store, count);
+
+	for (size_t i = 0; i < count && !error; i++)
+		error = pool_send(&pool->sched, self, worker, sampler_wrap(pool->sampler, self, jobs[i]));
+	return error;
+}
+
+static int admit_and_queue(struct quay_pool *pool, struct submitter *self, const struct quay_job *jobs,
                            size_t count)
 {
+	struct sched *sched = &pool->sched;
 	struct worker *worker = worker_inside(sched);
 
 	if (self->handed_off)
@@ -20,8 +33,11 @@ static int admit_and_queue(struct sched *sched, struct submitter *self, const st
 	if (error)
 		return error;
 
-	/* A job's own jobs stay with its worker, unless a thief gets there first. */
-	if (count > 1 || worker || !sched_hand_off(sched, self, *jobs))
+	if (unlikely(pool->sampler))
+		error = send_sampled(pool, self, worker, jobs, count);
+	else if (count == 1)
+		error = pool_send(sched, self, worker, *jobs);
+	else
 		error = sched_enqueue(sched, self, worker ? &worker->taker : NULL, jobs, count);
 	if (error)
 		admission_withdraw(&sched->admission, &self->account);
@@ -46,7 +62,7 @@ static int submit_jobs(struct quay_pool *pool, const struct quay_job *jobs, size
 		return error;
 
 	submitter_enter(self);
-	return finish_call(self, count, admit_and_queue(&pool->sched, self, jobs, count));
+	return finish_call(self, count, admit_and_queue(pool, self, jobs, count));
 }
 
 static NOINLINE int submit_one(struct quay_pool *pool, struct quay_job job)
@@ -59,7 +75,8 @@ static ALWAYS_INLINE bool submit_quickly(struct quay_pool *pool, struct quay_job
 	struct submitter *self = submitter_at_hand(&pool->sched.submitters);
 
 	PROBE(submit, pool, job.fn, job.arg);
-	return likely(self) && submitter_extend(self, job);
+	return likely(self) &&
+	       (unlikely(pool->sampler) ? sampler_extend(self, job) : submitter_extend(self, job));
 }
 
 int quay_submit(struct quay_pool *pool, quay_fn fn, void *arg)
@@ -107,25 +124,25 @@ static int wait_and_queue(struct quay_pool *pool, struct submitter *self, struct
                           uint64_t timeout)
 {
 	struct sched *sched = &pool->sched;
-	int error = admit_and_queue(sched, self, &job, 1);
+	int error = admit_and_queue(pool, self, &job, 1);
 	if (error != -EAGAIN)
 		return error;
 
 	uint64_t deadline = deadline_after(timeout);
 	if (timeout > NAP_TIME && pool->settings.config.max_queued >= DEEP_QUEUE) {
 		futex_nap(NAP_TIME);
-		error = admit_and_queue(sched, self, &job, 1);
+		error = admit_and_queue(pool, self, &job, 1);
 	}
 	while (error == -EAGAIN) {
 		uint32_t key = event_arm(&sched->admission.room);
 
-		if ((error = admit_and_queue(sched, self, &job, 1)) != -EAGAIN)
+		if ((error = admit_and_queue(pool, self, &job, 1)) != -EAGAIN)
 			break;
 		if (deadline_has_passed(deadline))
 			return -ETIMEDOUT;
 		if (sleep_for_room(pool, key, deadline))
 			return -EDEADLK;
-		error = admit_and_queue(sched, self, &job, 1);
+		error = admit_and_queue(pool, self, &job, 1);
 	}
 	return error;
 }
@@ -147,9 +164,10 @@ int quay_submit_wait(struct quay_pool *pool, quay_fn fn, void *arg, uint64_t tim
 	return finish_call(self, 1, wait_and_queue(pool, self, job, timeout));
 }
 
-static int admit_and_hand_over(struct sched *sched, struct submitter *self, enum mail kind,
+static int admit_and_hand_over(struct quay_pool *pool, struct submitter *self, enum mail kind,
                                struct quay_job job)
 {
+	struct sched *sched = &pool->sched;
 	struct admission *admission = &sched->admission;
 	bool insider = worker_inside(sched);
 
@@ -163,7 +181,10 @@ static int admit_and_hand_over(struct sched *sched, struct submitter *self, enum
 	int error = admission_admit(admission, &self->account, 1, insider);
 	if (error)
 		return error == -EAGAIN ? -EBUSY : error;
+	if (unlikely(pool->sampler) && kind == MAIL_JOB)
+		job = sampler_wrap(pool->sampler, self, job);
 	if (!sched_hand_to_ready(sched, kind, job)) {
+		sampler_take_back(self, job);
 		admission_withdraw(admission, &self->account);
 		return -EBUSY;
 	}
@@ -179,7 +200,7 @@ int pool_try(struct quay_pool *pool, enum mail kind, struct quay_job job)
 		return error;
 
 	submitter_enter(self);
-	error = admit_and_hand_over(&pool->sched, self, kind, job);
+	error = admit_and_hand_over(pool, self, kind, job);
 	self->handed_off = !error;
 	return finish_call(self, error != -EBUSY, error);
 }
@@ -192,12 +213,24 @@ int quay_try_execute(struct quay_pool *pool, quay_fn fn, void *arg)
 	return pool_try(pool, MAIL_JOB, (struct quay_job){ fn, arg });
 }
 
+static int reserve_slips(struct quay_pool *pool, struct desk *desk)
+{
+	int error = pool->sampler ? slips_reserve_for_submitter(&pool->sampler->slips) : 0;
+
+	if (!error)
+		error = task_layer.attach(pool);
+	desk->is_attached = !error;
+	return error;
+}
+
 int quay_pool_attach(struct quay_pool *pool)
 {
 	KEEP_ERRNO;
 	int error = pool_check(pool);
+	struct submitter *self = error ? NULL : pool_submitter(pool, &error);
+	if (!self)
+		return error;
 
-	if (!error && pool_submitter(pool, &error))
-		rcu_attach();
-	return error;
+	rcu_attach();
+	return desk_of(self)->is_attached ? 0 : reserve_slips(pool, desk_of(self));
 }

@@ -14,5 +14,15 @@ static inline struct submitter *pool_submitter(struct quay_pool *pool, int *erro
 	return self;
 }
 
+/* Sends an admitted job to a spinning worker or to the queue. `worker` is set if the caller is a job of this
+ * pool: its own jobs stay with it, unless a thief gets there first. After lane_reserve() this cannot fail. */
+static inline int pool_send(struct sched *sched, struct submitter *self, struct worker *worker,
+                            struct quay_job job)
+{
+	if (!worker && sched_hand_off(sched, self, job))
+		return 0;
+	return sched_enqueue(sched, self, worker ? &worker->taker : NULL, &job, 1);
+}
+
 /* Gives a job, or a service that stands in for one, to a ready worker. Errors as quay_try_execute(). */
 int pool_try(struct quay_pool *pool, enum mail kind, struct quay_job job);

@@ -58,12 +58,17 @@ static inline bool tail_has_open_listing(uint64_t tail)
 	return tail_is_listed(tail) && tail_offset(tail) != 0;
 }
 
-/* Whether the next job may join our last listing. For exact order, that must be the newest of all. */
+/* Whether order is exact, and another submitter has listed jobs since we did. */
+static inline bool lane_is_followed(const struct lane *lane)
+{
+	return unlikely(lane->ordered_by) &&
+	       __atomic_load_n(lane->ordered_by, __ATOMIC_SEQ_CST) != lane->ring_tail;
+}
+
+/* Whether the next job may join our last listing. */
 static inline bool lane_can_extend(const struct lane *lane, uint64_t tail)
 {
-	return tail_has_open_listing(tail) &&
-	       (likely(!lane->ordered_by) ||
-	        __atomic_load_n(lane->ordered_by, __ATOMIC_SEQ_CST) == lane->ring_tail);
+	return tail_has_open_listing(tail) && !lane_is_followed(lane);
 }
 
 static inline bool tail_is_between_stretches(uint64_t tail)
