@@ -1,5 +1,6 @@
 # One driver for each executor that is installed, and quay-bench, which runs them all.
 
+add_languages('cpp', native: false)
 fs = import('fs')
 bench_threads = dependency('threads')
 bench_includes = include_directories('driver', 'workloads')
@@ -21,6 +22,7 @@ driver_archive = static_library(
   'workloads/rendezvous.c',
   'workloads/round_trip.c',
   'workloads/sleeps.c',
+  'workloads/timers.c',
   c_args: '-D_GNU_SOURCE',
   include_directories: bench_includes,
   override_options: 'b_lto=false',
@@ -32,7 +34,16 @@ driver_dep = declare_dependency(
   dependencies: bench_threads,
 )
 
-quay_adapter = files('quay/adapter.c', 'quay/gauges.c')
+quay_adapter = files(
+  'quay/adapter.c',
+  'quay/calls.c',
+  'quay/calls_in_cpp.cpp',
+  'quay/calls_on_jobs.c',
+  'quay/calls_on_pools.c',
+  'quay/calls_on_tasks.c',
+  'quay/gauges.c',
+  'quay/tasks.c',
+)
 drivers = {
   'quay': {'sources': quay_adapter, 'dependencies': quay_dep},
   'quay-static': {'sources': quay_adapter, 'dependencies': quay_static_dep},
@@ -45,18 +56,21 @@ if glib.found()
   drivers += {'glib': {'sources': 'peers/glib.c', 'dependencies': glib}}
 endif
 
-if add_languages('cpp', required: false, native: false)
-  bench_cpp = meson.get_compiler('cpp')
-  tbb = dependency('tbb', required: false, include_type: 'system')
-  if tbb.found()
-    drivers += {'tbb': {'sources': 'peers/tbb.cpp', 'dependencies': tbb}}
-  endif
-  if bench_cpp.has_header('concurrentqueue/blockingconcurrentqueue.h')
-    drivers += {'moodycamel': {'sources': 'peers/moodycamel.cpp'}}
-  endif
-  if bench_cpp.has_header('boost/asio/thread_pool.hpp')
-    drivers += {'asio': {'sources': 'peers/asio.cpp'}}
-  endif
+libuv = dependency('libuv', required: false, include_type: 'system')
+if libuv.found()
+  drivers += {'libuv': {'sources': 'peers/libuv.c', 'dependencies': libuv}}
+endif
+
+bench_cpp = meson.get_compiler('cpp')
+tbb = dependency('tbb', required: false, include_type: 'system')
+if tbb.found()
+  drivers += {'tbb': {'sources': 'peers/tbb.cpp', 'dependencies': tbb}}
+endif
+if bench_cpp.has_header('concurrentqueue/blockingconcurrentqueue.h')
+  drivers += {'moodycamel': {'sources': 'peers/moodycamel.cpp'}}
+endif
+if bench_cpp.has_header('boost/asio/thread_pool.hpp')
+  drivers += {'asio': {'sources': 'peers/asio.cpp'}}
 endif
 
 default_drivers = []

@@ -2,17 +2,23 @@
 #include "adapter.h"
 #include "peer.h"
 
+void read_stats(void *pool)
+{
+	struct quay_stats stats;
+
+	MUST(quay_pool_stats(pool, &stats));
+}
+
 static void *poll_stats(void *pool)
 {
 	uint64_t interval = SECOND / option("polls_per_second", 1);
-	struct quay_stats stats;
 
 	for (uint64_t due = now();; due += interval) {
 		uint64_t time = now();
 
 		if (time < due)
 			sleep_for(due - time);
-		MUST(quay_pool_stats(pool, &stats));
+		read_stats(pool);
 	}
 	return NULL;
 }

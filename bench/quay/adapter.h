@@ -4,6 +4,7 @@
 
 #include "driver.h"
 
+#include <errno.h>
 #include <quay/quay.h>
 #include <string.h>
 
@@ -16,6 +17,14 @@ static inline int must(int result, const char *call)
 		fail("%s: %s", call, strerror(-result));
 	return result;
 }
+
+/* Whether a call that gives -EBUSY when no thread is ready found one. */
+static inline bool accepted(int result)
+{
+	return result != -EBUSY && must(result, "a hand-off") == 0;
+}
+
+void read_stats(void *pool);
 
 static inline struct peer *as_peer(struct quay_pool *pool)
 {

@@ -2,13 +2,9 @@
 #include "adapter.h"
 #include "workloads.h"
 
-#include <errno.h>
-
 static bool try_job(struct peer *peer, peer_fn fn, void *arg)
 {
-	int result = quay_try_execute(as_pool(peer), fn, arg);
-
-	return result != -EBUSY && MUST(result) == 0;
+	return accepted(quay_try_execute(as_pool(peer), fn, arg));
 }
 
 WORKLOAD(try_round_trip)
@@ -32,13 +28,6 @@ WORKLOAD(try_miss)
 	report("call", time_call(miss, peer));
 	gate_open();
 	tally_check(0);
-}
-
-static void read_stats(void *pool)
-{
-	struct quay_stats stats;
-
-	MUST(quay_pool_stats(pool, &stats));
 }
 
 WORKLOAD(stats)

@@ -19,15 +19,19 @@ QUAY_COLOUR = "#0b57d0"
 RIVAL_COLOUR = "#a9b0b8"
 FLOOR_COLOUR = "#3c4043"
 # Told apart by marker as well as by colour. A peer keeps both from chart to chart.
-LINE_STYLES = (("#e69f00", "s"), ("#009e73", "^"), ("#8c6d31", "P"), ("#56b4e9", "v"), ("#d55e00", "D"),
-               ("#9a9a00", "*"), ("#7b3294", "X"), ("#555555", "x"), ("#cc79a7", "p"), ("#1b7837", "+"))
+LINE_STYLES = (("#e69f00", "s"), ("#009e73", "^"), ("#8c6d31", "P"), ("#56b4e9", "v"), ("#17becf", "h"),
+               ("#d55e00", "D"), ("#9a9a00", "*"), ("#7b3294", "X"), ("#555555", "x"), ("#cc79a7", "p"),
+               ("#1b7837", "+"))
 STYLE = {
     "svg.fonttype": "none", "svg.hashsalt": "quay", "font.size": 9, "axes.titlesize": 10,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"], "axes.titlelocation": "left",
     "axes.spines.top": False, "axes.spines.right": False, "legend.frameon": False,
+    "figure.constrained_layout.h_pad": 0.12, "figure.constrained_layout.w_pad": 0.12,
 }
 # Values that span more than this factor get a logarithmic axis.
 LINEAR_RANGE = 20
+# Up to this factor, such an axis is also labelled at 2 and 5.
+FEW_DECADES = 1000
 
 BAR_CHARTS = {
     "headline": ("flood-1", "flood-32", "chains", "round-trip"),
@@ -75,9 +79,11 @@ def _lines(results: Results, sweep: Sweep, row: Row, axes: Axes) -> None:
     values = [value for line in points.values() for value in line.values()]
     if values and 0 < LINEAR_RANGE * min(values) < max(values):
         axes.set_yscale("log")
+        if max(values) < FEW_DECADES * min(values):
+            axes.yaxis.get_major_locator().set_params(subs=(1, 2, 5))
     else:
         axes.set_ylim(bottom=0)
-    axes.yaxis.set_major_formatter("{x:,g}")
+    axes.yaxis.set_major_formatter("{x:,.10g}")
     axes.set_xticks(range(len(sweep.points)), list(sweep.points))
     axes.grid(axis="y", alpha=0.3)
     axes.set(title=row.title, xlabel=sweep.axis, ylabel=_axis_label(row))

@@ -14,7 +14,7 @@ from .peers import PEERS, Peer, adapter
 from .results import Results
 from .rounds import run_rounds
 from .sweeps import SWEEPS
-from .workloads import FIXED
+from .workloads import CALLS, FIXED
 
 ROUNDS, DURATION = 5, 0.1
 QUICK_ROUNDS, QUICK_DURATION = 1, 0.05
@@ -81,6 +81,8 @@ def _parser() -> argparse.ArgumentParser:
 def _listing(drivers: Drivers) -> str:
     workloads = [[workload.name, workload.rows[0].title] for workload in FIXED]
     workloads += [[sweep.name, f"sweep of {sweep.axis}: {', '.join(sweep.points)}"] for sweep in SWEEPS]
+    workloads += [[calls.name, "every call: {threads} threads, {items} items".format(**calls.options)]
+                  for calls in CALLS]
     peers = [[peer.name, peer.label, "yes" if drivers.has(peer) else "no"] for peer in PEERS.values()]
     return "\n\n".join((tables.table(["workload", "what it measures"], workloads, (0, 1)),
                         tables.table(["peer", "executor", "built"], peers, (0, 1, 2))))

@@ -1,6 +1,7 @@
 """What a workload is: one kind of run, the peers that take part, and the rows that are read from it."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -17,6 +18,7 @@ class Metric:
     unit: str
     scale: float = 1  # of the driver's units to one `unit`
     higher_is_better: bool = False
+    derive: Callable[[float, Options], float] | None = None  # from the driver's value and the run's options
 
     def cost(self, value: float) -> float:
         """Orders values from best to worst."""
@@ -69,5 +71,7 @@ P50_US = Metric("p50", "µs", US)
 P99_US = Metric("p99", "µs", US)
 SUBMIT = Metric("submit", "ns")
 CALL = Metric("call", "ns")
+ARM = Metric("arm", "ns")
+CANCEL = Metric("cancel", "ns")
 ELAPSED = Metric("elapsed", "ms", MS)
 BYTES = Metric("bytes", "bytes")

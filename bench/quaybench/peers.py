@@ -46,6 +46,7 @@ PEERS = {peer.name: peer for peer in (
     _native("tbb", "oneTBB"),
     _native("asio", "Asio"),
     _native("glib", "GLib"),
+    _native("libuv", "libuv"),
     _native("rayon", "rayon", "rust", rayon=1),
     _native("tokio", "tokio", "rust"),
     _native("tokio-blocking", "tokio blocking", "rust", blocking=1),

@@ -4,20 +4,22 @@ from .model import Workload
 from .peers import PEERS, Peer, Role
 from .rounds import Entry, entries_for
 from .sweeps import SWEEPS
-from .workloads import FIXED, HEADLINE, JOBS, POOL
+from .workloads import CALLS, FIXED, HEADLINE, JOBS, POOL, TASKS
 
 POINTS = tuple(workload for sweep in SWEEPS for workload in sweep.points.values())
 SETS: dict[str, tuple[Workload, ...]] = {
     "headline": HEADLINE,
     "jobs": JOBS,
     "pool": POOL,
+    "tasks": TASKS,
     "fixed": FIXED,
     "sweeps": POINTS,
-    "all": (*FIXED, *POINTS),
+    "calls": CALLS,
+    "all": (*FIXED, *POINTS, *CALLS),
 }
 NAMES = {
     **SETS,
-    **{workload.name: (workload,) for workload in FIXED},
+    **{workload.name: (workload,) for workload in (*FIXED, *CALLS)},
     **{sweep.name: tuple(sweep.points.values()) for sweep in SWEEPS},
 }
 

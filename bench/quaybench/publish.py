@@ -28,7 +28,11 @@ def _sweeps(results: Results) -> list[str]:
 
 
 # By the set of workloads that fills them.
-SECTIONS: dict[str, Callable[[Results], list[str]]] = {"fixed": _fixed, "sweeps": _sweeps}
+SECTIONS: dict[str, Callable[[Results], list[str]]] = {
+    "fixed": _fixed,
+    "sweeps": _sweeps,
+    "calls": lambda results: [tables.calls(results)],
+}
 
 
 def _covered(results: Results) -> list[str]:

@@ -31,7 +31,8 @@ class Entry:
         return self.workload.options | self.peer.options | size | {"time": time, "cpus": self.workload.cpus}
 
     def values(self, metric: Metric) -> list[float]:
-        return [run[metric.key] / metric.scale for run in self.runs]
+        values = [run[metric.key] / metric.scale for run in self.runs]
+        return [metric.derive(value, self.options(0)) for value in values] if metric.derive else values
 
     def median(self, metric: Metric) -> float:
         return statistics.median(self.values(metric))

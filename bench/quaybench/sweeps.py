@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from .model import (BYTES, CPU, CPUS, ELAPSED, MS, P50_US, P99_US, RATE, SUBMIT, US, Row, Sizing, Workload)
+from .model import (ARM, BYTES, CANCEL, CPU, CPUS, ELAPSED, MS, P50_US, P99_US, RATE, SUBMIT, US, Row,
+                    Sizing, Workload)
 from .peers import ELASTIC, Options
 
 # The leaders of the fixed workloads, and Jetty.
 FAST = ("quay", "moodycamel", "tbb", "rayon", "forkjoin", "jetty")
 THROUGHPUT = (Row("throughput", RATE),)
+IN_JOBS = Row("CPU time that goes to the jobs", replace(
+    RATE, unit="%", derive=lambda rate, options: 100 * rate * options["job_time"] / US / options["cpus"]))
 WAITS = (Row("submit to start, p50", P50_US), Row("submit to start, p99", P99_US),
          Row("workers' CPU", CPU, chosen_by=P50_US))
 
@@ -50,7 +53,7 @@ def _flood(name: str, **options: int) -> Workload:
 SWEEPS = (
     _sweep("Submitters", "threads that submit empty jobs", _flood("submitters"),
            _over("submitters", (1, 2, 4, 8, 16, 32, 64))),
-    _sweep("Job length", "length of a job", _flood("job-length"), {
+    _sweep("Job length", "length of a job", replace(_flood("job-length"), rows=(*THROUGHPUT, IN_JOBS)), {
         "empty": {"job_time": 0}, "100 ns": {"job_time": 100}, "1 µs": {"job_time": US},
         "10 µs": {"job_time": 10 * US}, "100 µs": {"job_time": 100 * US}, "1 ms": {"job_time": MS}}),
     _sweep("Offered rate, open loop", "jobs offered a second",
@@ -61,7 +64,7 @@ SWEEPS = (
                     Sizing.BLOCKING),
            _over("sleepers_percent", (0, 1, 5, 20, 40))),
     _sweep("Backlog", "jobs queued behind blocked workers",
-           Workload("backlog-size", "backlog", ("quay", "moodycamel", "tbb", "asio"),
+           Workload("backlog-size", "backlog", ("quay", "moodycamel", "asio"),
                     (Row("time of a submit", SUBMIT), Row("memory a job", BYTES)),
                     {"max_threads": 200, "max_queued": 1 << 24}),
            _over("jobs", (10_000, 100_000, 1_000_000, 10_000_000))),
@@ -69,6 +72,10 @@ SWEEPS = (
            Workload("threads", "sleeps", ("quay", *ELASTIC), (Row("until all have slept", ELAPSED),),
                     sizing=Sizing.BLOCKING),
            {str(most): {"max_threads": most, "jobs": 10 * most} for most in (200, 500, 1000, 2000)}),
+    _sweep("Timers", "timers pending",
+           Workload("timer-count", "timers", ("quay", "asio"), (Row("schedule", ARM), Row("cancel", CANCEL)),
+                    stretch=0.3, takes_adapters=False),
+           _over("timers", (10_000, 100_000, 1_000_000))),
     _sweep("Pools in one process", "pools that 4 submitters flood in turn", _flood("pools", submitters=4),
            _over("pools", (1, 4, 16))),
     _sweep("Cores", "CPUs, flooded by 4 submitters", _flood("cores", submitters=4),

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable
 
-from .model import Row
+from .model import Metric, Row
 from .results import Results, Verdict
 from .rounds import Entry
 from .sweeps import SWEEPS, Sweep
-from .workloads import FIXED
+from .workloads import CALLS, FIXED
 
 ABSENT = "-"
 
@@ -98,6 +98,13 @@ def sweeps(results: Results) -> str:
     return paragraphs(_sweep_row(results, sweep, row) for sweep in SWEEPS for row in sweep.rows)
 
 
+def calls(results: Results) -> str:
+    entries = [entry for entry in results.entries if entry.workload in CALLS and entry.counts]
+    return table(["call (ns)", *(f"{entry.workload.name}: {entry.peer.label}" for entry in entries)],
+                 [[call, *(figure(entry.median(Metric(call, "ns"))) for entry in entries)]
+                  for call in (entries[0].runs[0] if entries else ())])
+
+
 def conditions(results: Results) -> str:
     rounds = "One round" if results.rounds == 1 else f"Medians of {results.rounds} interleaved rounds"
     lines = [f"{rounds} on {results.machine}."]
@@ -108,4 +115,4 @@ def conditions(results: Results) -> str:
 
 
 def everything(results: Results) -> str:
-    return paragraphs(part(results) for part in (every_peer, sweeps, targets, conditions))
+    return paragraphs(part(results) for part in (every_peer, sweeps, calls, targets, conditions))

@@ -1,7 +1,7 @@
 """The fixed workloads and their targets."""
 
-from .model import (BYTES, CALL, CPU, ELAPSED, MS, P50_NS, P50_US, P99_US, RATE, SUBMIT, THREADS, US, Metric,
-                    Row, Sizing, Workload)
+from .model import (ARM, BYTES, CALL, CANCEL, CPU, ELAPSED, MS, P50_NS, P50_US, P99_US, RATE, SUBMIT,
+                    THREADS, US, Metric, Row, Sizing, Workload)
 from .peers import ELASTIC, GENERAL
 
 ALL = ("quay", *GENERAL)
@@ -18,6 +18,21 @@ def _flood(name: str, title: str, times: float, **options: int) -> Workload:
 
 def _quay_only(name: str, kind: str, *rows: Row, stretch: float = 1, **options: int) -> Workload:
     return Workload(name, kind, ("quay",), rows, options, stretch=stretch, takes_adapters=False)
+
+
+def _versus(rival: str, name: str, kind: str, *rows: Row, **options: int) -> Workload:
+    return Workload(name, kind, ("quay", rival), rows, options, takes_adapters=False)
+
+
+def _strands(count: int) -> Workload:
+    return _versus("asio", f"strands-{count}", "strands",
+                   Row(f"tasks in turn on {count:,} strand{'s' * (count > 1)}", RATE, 2),
+                   strands=count, jobs=30_000)
+
+
+def _calls(load: str, threads: int, items: int) -> Workload:
+    return Workload(f"calls-{load}", "calls", ("quay", "quay-static"), (),
+                    {"threads": threads, "items": items}, stretch=0.05, takes_adapters=False)
 
 
 def _overhead(name: str, title: str, subject: str, times: float) -> Workload:
@@ -82,6 +97,24 @@ POOL = (
     _overhead("polled", "flood while statistics are read at 1 kHz", "quay-polled", 0.97),
 )
 
-FIXED = (*JOBS, *POOL)
+TASKS = (
+    _versus("tbb", "fan-out", "fan_out", Row("a group of 10,000 tasks, and its wait", RATE, 2), jobs=10_000),
+    _versus("tbb", "fork-join", "fork_join", Row("recursive fork and join, 14 deep", RATE, 1), depth=14),
+    _strands(1),
+    _strands(64),
+    _strands(10_000),
+    _versus("libuv", "port", "port", Row("10,000 tasks out, and back to an event loop", RATE, 2),
+            jobs=10_000),
+    _versus("asio", "timers", "timers", Row("100,000 timers: schedule", ARM, 1),
+            Row("the same: cancel, until each is back", CANCEL, 1), timers=100_000),
+    _versus("asio", "timers-firing", "timers", Row("1000 timers: lateness, p99", P99_US, 1),
+            timers=1000, fire=1),
+    _overhead("recording", "flood with record_latency", "quay-recording", 0.9),
+)
+
+# They have no rows: the driver names a metric after each call.
+CALLS = (_calls("small", threads=8, items=16), _calls("large", threads=200, items=10_000))
+
+FIXED = (*JOBS, *POOL, *TASKS)
 HEADLINE = tuple(workload for workload in FIXED
                  if workload.name in ("flood-1", "flood-32", "round-trip", "sleeps"))

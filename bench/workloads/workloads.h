@@ -5,6 +5,10 @@
 #include "driver.h"
 #include "peer.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* The most jobs that are submitted and not finished, for every executor alike. */
 enum {
 	MAX_IN_FLIGHT = 65536
@@ -28,5 +32,17 @@ bool offer_by_submit(struct peer *pool, peer_fn fn, void *arg);
 /* Blocks `threads` threads of the pool, each in a job that is not counted, until gate_open(). */
 void gate_close(struct peer *pool, uint64_t threads);
 void gate_open(void);
+
+/* An executor's timers, by number. It calls timer_ended() once for each that was armed. */
+struct timers {
+	void (*arm)(size_t timer, uint64_t delay);
+	void (*cancel)(size_t timer);
+};
+void measure_timers(const struct timers *timers, size_t count);
+void timer_ended(size_t timer, bool fired);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif
