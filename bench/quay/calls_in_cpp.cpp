@@ -7,7 +7,8 @@
 
 template <class Call> static void time_lambda(const char *name, size_t items, Call call)
 {
-	time_line(name, [](void *lambda) { (*static_cast<Call *>(lambda))(); }, &call, items);
+	time_line(
+	        name, [](void *lambda) { (*static_cast<Call *>(lambda))(); }, &call, items);
 }
 
 // Times `items` calls of `post`, until their jobs have run.
@@ -38,9 +39,11 @@ void time_cpp_calls(struct load *load)
 
 	time_lambda("C++ pool, made and destroyed", 1, [&] { quay::pool brief(load->config); });
 	time_posts("C++ post + drain, a job", pool, items, [&] { pool.post(small); });
-	time_posts("C++ post of a lambda that allocates + drain, a job", pool, items, [&] { pool.post(boxed); });
+	time_posts("C++ post of a lambda that allocates + drain, a job", pool, items,
+	           [&] { pool.post(boxed); });
 	time_posts("C++ try_post + drain, a job", pool, items, [&] { expect_room(pool.try_post(small)); });
-	time_posts("C++ post_for + drain, a job", pool, items, [&] { expect_room(pool.post_for({}, small)); });
+	time_posts("C++ post_for + drain, a job", pool, items,
+	           [&] { expect_room(pool.post_for({}, small)); });
 	time_lambda("C++ try_execute, until it has run", 1, [&] {
 		uint64_t total = tally_total() + 1;
 

@@ -100,7 +100,9 @@ def sweeps(results: Results) -> str:
 
 def calls(results: Results) -> str:
     entries = [entry for entry in results.entries if entry.workload in CALLS and entry.counts]
-    return table(["call (ns)", *(f"{entry.workload.name}: {entry.peer.label}" for entry in entries)],
+    linking = {"quay": "shared", "quay-static": "static"}
+    return table(["call (ns)", *(f"{entry.workload.name.removeprefix('calls-')}, {linking[entry.peer.name]}"
+                                 for entry in entries)],
                  [[call, *(figure(entry.median(Metric(call, "ns"))) for entry in entries)]
                   for call in (entries[0].runs[0] if entries else ())])
 

@@ -14,7 +14,7 @@ from typing import Any
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from quaybench import plan  # noqa: E402
+from quaybench import plan, publish  # noqa: E402
 from quaybench.drivers import Metrics  # noqa: E402
 from quaybench.peers import PEERS  # noqa: E402
 from quaybench.results import Results, Verdict  # noqa: E402
@@ -118,6 +118,31 @@ class Verdicts(unittest.TestCase):
                          [(500, True), (20, True), (0.1, False)])
 
 
+class Publishing(unittest.TestCase):
+    @staticmethod
+    def results(name: str, rounds: int = 5, missing: tuple[str, ...] = ()) -> Results:
+        workloads = plan.choose_workloads([name])
+        entries = [Entry(workload, PEERS["quay"], runs=[{"now": 21}]) for workload in workloads]
+        return Results(workloads, entries, [PEERS[peer] for peer in missing], rounds, 1)
+
+    def test_only_a_whole_and_fair_run_is_published(self) -> None:
+        publish.check(self.results("all"), filtered=False)
+        for results, filtered in ((self.results("jobs"), False), (self.results("all"), True),
+                                  (self.results("all", rounds=4), False),
+                                  (self.results("all", missing=("tbb",)), False)):
+            self.assertRaises(publish.Unfit, publish.check, results, filtered)
+
+    def test_a_run_rewrites_its_own_section_and_no_other(self) -> None:
+        before, after = "<!-- fixed -->\nkept\n<!-- end -->\n<!-- calls -->\n", "<!-- end -->\nmethod\n"
+        with tempfile.TemporaryDirectory() as folder:
+            page = Path(folder, "page.md")
+            page.write_text(f"{before}stale\n{after}")
+            publish.rewrite(self.results("calls"), page)
+            text = page.read_text()
+        self.assertRegex(text, rf"(?s)^{before}.*\| now +\| +21 \|.*{after}$")
+        self.assertNotIn("stale", text)
+
+
 class Smoke(BenchTest):
     def assert_all_ran(self, results: Any) -> None:
         self.assertTrue(results["entries"])
@@ -128,6 +153,7 @@ class Smoke(BenchTest):
         results = self.measure("--workload", "all", "--peer", "quay")
         self.assert_all_ran(results)
         self.assertEqual([row["title"] for row in results["rows"] if row["quay"] is None], [])
+        self.assertIn("pool_create + pool_destroy", results["printed"])
 
     def test_every_peer_that_is_built_runs(self) -> None:
         self.assert_all_ran(self.measure("--workload", "flood-4,round-trip,sleeps",

@@ -5,8 +5,8 @@ if not cargo.found() or not fs.is_dir(crates)
 endif
 
 # Cargo writes its lock file beside the manifest, so it gets a copy.
-manifest = configure_file(input: 'Cargo.toml', output: 'Cargo.toml', copy: true)
-rust_source = configure_file(input: 'peers.rs', output: 'peers.rs', copy: true)
+manifest = fs.copyfile('Cargo.toml')
+rust_source = fs.copyfile('peers.rs')
 rust_peers = custom_target(
   input: [manifest, rust_source],
   output: 'librust_peers.a',
