@@ -7,6 +7,13 @@
 
 SUITE(disturbances);
 
+/* ASan does not hold its allocator's locks across a fork, and a new thread takes them. */
+#ifdef UNDER_ASAN
+#define FORK_AMID_NEW_THREADS false
+#else
+#define FORK_AMID_NEW_THREADS true
+#endif
+
 static struct flood flood;
 
 static void assert_lasts(uint64_t time, uint64_t start)
@@ -22,6 +29,21 @@ static int sleep_in_full(void *unused)
 	return quay_sleep(QUAY_MS(1)) || quay_now() - start < QUAY_MS(1);
 }
 
+static void do_no_task(struct quay_task *task)
+{
+	(void)task;
+}
+
+static void assert_timer_is_not_early(struct quay_pool *pool)
+{
+	struct quay_task task = { .run = do_no_task };
+	uint64_t start = quay_now();
+
+	assert_ok(quay_task_schedule(pool, &task, QUAY_MS(1), 0));
+	assert_ok(quay_task_wait(&task, PATIENCE, NULL));
+	assert_lasts(QUAY_MS(1), start);
+}
+
 /* Every kind of wait lasts as long as it should, and no longer. */
 static void exercise_waits(void)
 {
@@ -35,6 +57,7 @@ static void exercise_waits(void)
 	struct quay_pool *pool = create(config);
 
 	assert_ok(in_job(pool, sleep_in_full, NULL));
+	assert_timer_is_not_early(pool);
 	drain(pool);
 	hold(pool, &gate, 3);
 
@@ -63,13 +86,14 @@ static struct quay_pool *flooded(int min_threads, offer_fn offer)
 
 	struct quay_pool *pool = create(config);
 
+	task_flood_prepare(pool);
 	flood_start(&flood, pool, 2, offer);
 	return pool;
 }
 
 static void finish(struct quay_pool *pool)
 {
-	flood_end(&flood);
+	task_flood_end(&flood);
 	assert_jobs_meet(pool, 6);
 	destroy(pool);
 }
@@ -78,7 +102,7 @@ static void exercise(void)
 {
 	exercise_waits();
 
-	struct quay_pool *pool = flooded(1, offer_any);
+	struct quay_pool *pool = flooded(1, offer_any_or_task);
 
 	for (int round = 0; round < 4; round++) {
 		flood_await(&flood, 5000);
@@ -100,6 +124,17 @@ static int end_waits_early(enum call call)
 Test(disturbances, futex_waits_that_return_for_no_reason)
 {
 	seam_intercept(end_waits_early);
+	exercise();
+}
+
+static int refuse_process_fences(enum call call)
+{
+	return call == CALL_FENCE ? ENOSYS : 0;
+}
+
+Test(disturbances, a_sandbox_without_membarrier)
+{
+	seam_intercept(refuse_process_fences);
 	exercise();
 }
 
@@ -159,7 +194,7 @@ static int offer_some_that_exit(struct submitter *submitter)
 {
 	if (random_below(&submitter->seed, 100) == 0)
 		return quay_submit(submitter->pool, exit_thread, NULL);
-	return offer_one(submitter);
+	return offer_any_or_task(submitter);
 }
 
 Test(disturbances, jobs_that_exit_their_threads_in_a_flood)
@@ -201,33 +236,43 @@ Test(disturbances, being_stopped_and_continued)
 	assert_ok(child_join(child));
 }
 
-static int look_and_submit(void *pool)
+static struct gate forks_done;
+
+/* It outlives the forks: liburcu takes a lock when a thread that has read exits, and we cannot guard that. */
+static int read_for_the_first_time(void *pool)
 {
 	struct quay_stats snapshot;
+	int error = quay_pool_stats(pool, &snapshot);
 
-	return quay_pool_stats(pool, &snapshot) ? -EINVAL : call_submit(pool);
+	gate_wait(&forks_done);
+	return error;
 }
 
-/* A thread's first submit and first read take locks, which a fork may catch held. */
 static int offer_from_new_threads(struct submitter *submitter)
 {
-#ifdef UNDER_ASAN
-	/* ASan's own allocator does not survive that, so there the load creates no thread. */
-	int error = look_and_submit(submitter->pool);
-#else
-	int error = on_a_new_thread(look_and_submit, submitter->pool);
-#endif
+	int error = FORK_AMID_NEW_THREADS ? on_a_new_thread(call_submit, submitter->pool) : 0;
 
 	return error ? error : offer_batch(submitter);
 }
 
+/* A thread's first submit and first read take locks, which a fork may catch held. */
 Test(disturbances, forks_under_load)
 {
+	enum {
+		ROUNDS = 20
+	};
 	struct quay_pool *pool = flooded(6, offer_from_new_threads);
+	struct errand readers[ROUNDS];
 
-	for (int round = 0; round < 20; round++) {
+	for (int round = 0; round < ROUNDS; round++) {
 		flood_await(&flood, 1);
+		errand_start(&readers[round], read_for_the_first_time, pool);
+		if (!FORK_AMID_NEW_THREADS)
+			await_eq(gate_arrived(&forks_done), round + 1);
 		assert_ok(child_join(child_start(use_a_new_pool, NULL)));
 	}
+	gate_open(&forks_done);
+	for (int round = 0; round < ROUNDS; round++)
+		assert_ok(errand_join(&readers[round]));
 	finish(pool);
 }

@@ -79,6 +79,78 @@ static void tour_leases(struct quay_pool *pool)
 	assert_eq(errand_result(&job), -EINTR);
 }
 
+static void tick_task(struct quay_task *task)
+{
+	tick(task->user);
+}
+
+static void tick_when_done(struct quay_task *task, int status)
+{
+	if (status == 0)
+		tick(task->user);
+}
+
+/* Each mix of group, strand, port and timer, and more of them than were allocated up front. */
+static void tour_tasks(struct quay_pool *pool)
+{
+	enum {
+		TASKS = 2000
+	};
+	static struct quay_task tasks[TASKS];
+	struct quay_group *group;
+	struct quay_strand *strand;
+	struct quay_port *port;
+	struct gate gate = { 0 };
+	atomic_int calls = 0;
+
+	PERSIST(quay_group_create(&group));
+	PERSIST(quay_strand_create(pool, &strand));
+	PERSIST(quay_port_create(&port));
+	for (int i = 0; i < 3; i++)
+		PERSIST(quay_submit(pool, gate_wait, &gate));
+	for (int i = 0; i < TASKS; i++) {
+		tasks[i] = (struct quay_task){
+			.run = tick_task,
+			.done = tick_when_done,
+			.user = &calls,
+			.group = i & 1 ? group : NULL,
+			.strand = i & 2 ? strand : NULL,
+			.port = i & 4 ? port : NULL,
+		};
+		PERSIST(i & 8 ? quay_task_schedule(pool, &tasks[i], 1, 0)
+		              : quay_task_submit(pool, &tasks[i]));
+	}
+	gate_open(&gate);
+	await(quay_port_dispatch(port) >= 0 && ticks(&calls) == 2 * TASKS);
+	drain(pool);
+	assert_ok(quay_group_wait(group, PATIENCE, NULL));
+	assert_ok(quay_port_destroy(port));
+	assert_ok(quay_strand_destroy(strand));
+	assert_ok(quay_group_destroy(group));
+	PERSIST(quay_metrics_format(&pool, 1, NULL, 0));
+}
+
+static enum quay_yield produce_nothing(struct quay_source *source, struct quay_job *job, void *user)
+{
+	(void)source, (void)job;
+	call_sleep(user);
+	return QUAY_YIELD_AGAIN;
+}
+
+static void shed(struct quay_job job, int error, void *user)
+{
+	(void)job, (void)error, (void)user;
+}
+
+static void tour_sources(struct quay_pool *pool)
+{
+	static const struct quay_source_ops ops = { produce_nothing, shed };
+	struct quay_source *source;
+
+	PERSIST(quay_source_start(pool, "test", &ops, NULL, &source));
+	assert_ok(quay_source_stop(source, PATIENCE));
+}
+
 static void tour(void)
 {
 	struct quay_config config = sized(1, 3);
@@ -91,7 +163,9 @@ static void tour(void)
 	PERSIST(quay_pool_create(&config, &pool));
 	PERSIST(quay_pool_add_listener(pool, ignore_state, NULL));
 	tour_jobs(pool);
+	tour_tasks(pool);
 	tour_leases(pool);
+	tour_sources(pool);
 	assert_ok(call_abort(pool));
 	PERSIST(quay_pool_start(pool));
 	destroy(pool);

@@ -15,7 +15,13 @@ static int write_dump(struct quay_pool *pool, char *buffer, size_t size)
 	return quay_pool_dump(pool, buffer, size);
 }
 
-static int (*const writers[])(struct quay_pool *pool, char *buffer, size_t size) = { write_dump };
+static int write_metrics(struct quay_pool *pool, char *buffer, size_t size)
+{
+	return quay_metrics_format(&pool, 1, buffer, size);
+}
+
+static int (*const writers[])(struct quay_pool *pool, char *buffer, size_t size) = { write_dump,
+	                                                                             write_metrics };
 #define WRITERS (sizeof(writers) / sizeof(*writers))
 
 static struct quay_pool *pool_named(const char *name, const char *owner)
@@ -29,6 +35,7 @@ static struct quay_pool *pool_named(const char *name, const char *owner)
 	config.min_threads = config.reserved_threads = 0;
 	config.max_threads = 2;
 	config.queue_capacity = 0;
+	config.record_latency = true;
 	config.stack_size = 256 * 1024;
 	require(quay_pool_create(&config, &pool) == 0);
 	require(quay_lease_acquire(pool, owner, 1, QUAY_FOREVER, &lease) == 0);

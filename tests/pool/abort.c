@@ -1,4 +1,5 @@
 /* Abort cancels what is queued, and neither it nor stop loses a job that races it. */
+#include <sched.h>
 #include <unistd.h>
 
 #include "support.h"
@@ -58,6 +59,38 @@ Test(abort, cuts_a_slow_stop_short)
 	assert_eq(quay_pool_stop(pool, 0), -ETIMEDOUT);
 	assert_eq(ticks(&cancelled), 0);
 	assert_backlog_is_cancelled(pool);
+}
+
+static void tick_on_cancel(struct quay_job job, void *counter)
+{
+	(void)job;
+	tick(counter);
+}
+
+Test(abort, reaches_tiny_jobs_that_a_worker_was_racing_through)
+{
+	struct quay_config config = sized(1, 1);
+	struct quay_job jobs[60];
+
+	config.on_cancel = tick_on_cancel;
+	config.user = &cancelled;
+	for (size_t i = 0; i < COUNT_OF(jobs); i++)
+		jobs[i] = (struct quay_job){ i == 19 ? gate_wait : do_nothing, &gate };
+
+	struct quay_pool *pool = create(config);
+
+	for (int round = 1; round <= 10; round++) {
+		assert_ok(quay_pool_start(pool));
+		submit_many(pool, 50000, do_nothing, NULL);
+		assert_ok(quay_submit_batch(pool, jobs, COUNT_OF(jobs)));
+		while (gate_arrived(&gate) < round)
+			sched_yield();
+		assert_eq(quay_pool_abort(pool, 0), -ETIMEDOUT);
+		assert_eq(ticks(&cancelled), 40 * round);
+		gate_release(&gate, 1);
+		assert_ok(call_join(pool));
+	}
+	destroy(pool);
 }
 
 static void tick_if_interrupted(void *counter)

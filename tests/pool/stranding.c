@@ -138,6 +138,25 @@ Test(stranding, jobs_meet_at_the_end_of_a_backlog)
 	destroy(pool);
 }
 
+/* A worker that has met only tiny jobs bets that the next is one too, and keeps their batch to itself. */
+Test(stranding, jobs_meet_between_tiny_jobs_of_the_same_batch)
+{
+	struct quay_pool *pool = create(sized(1, 3));
+
+	for (int round = 0; round < ROUNDS; round++) {
+		struct meeting meeting = { .parties = 3 };
+		struct quay_job jobs[60];
+
+		for (size_t i = 0; i < COUNT_OF(jobs); i++)
+			jobs[i] = (struct quay_job){ i % 20 == 10 ? meet : do_nothing, &meeting };
+		submit_many(pool, 50000, do_nothing, NULL);
+		assert_ok(quay_submit_batch(pool, jobs, COUNT_OF(jobs)));
+		await_eq(gate_arrived(&meeting.gate), 3);
+		drain(pool);
+	}
+	destroy(pool);
+}
+
 static atomic_int generations;
 
 /* Each job but the last submits a child, and blocks until the last has come. */

@@ -1,4 +1,4 @@
-/* Mixed jobs through resizes, leases and restarts, each accounted for, in memory that stays flat.
+/* Mixed jobs and tasks through resizes, leases and restarts, each accounted for, in memory that stays flat.
  * QUAY_SOAK_JOBS says how many; scripts/soak asks for a billion. */
 #include <inttypes.h>
 #include <stdio.h>
@@ -30,7 +30,7 @@ static int offer_mixed(struct submitter *submitter)
 	case 3:
 		return quay_submit(submitter->pool, block_briefly, NULL);
 	default:
-		return offer_any(submitter);
+		return offer_any_or_task(submitter);
 	}
 }
 
@@ -82,6 +82,7 @@ Test(soak, every_job_is_accounted_for_and_memory_stays_flat)
 	struct quay_pool *pool = pool_for_the_soak();
 
 	assert_jobs_meet(pool, MOST_THREADS);
+	task_flood_prepare(pool);
 	flood_start(&flood, pool, 4, offer_mixed);
 	flood_await(&flood, JOBS_PER_ROUND);
 
@@ -98,7 +99,7 @@ Test(soak, every_job_is_accounted_for_and_memory_stays_flat)
 		}
 	}
 
-	struct tally tally = flood_end(&flood);
+	struct tally tally = task_flood_end(&flood);
 
 	fprintf(stderr,
 	        "%" PRIu64 " jobs ran and %" PRIu64 " were cancelled, on %" PRIu64 " threads in all\n",

@@ -118,13 +118,19 @@ void flood_await(struct flood *flood, uint64_t jobs)
 	await(flood_accepted(flood) >= goal);
 }
 
+void flood_halt(struct flood *flood)
+{
+	if (atomic_exchange_explicit(&flood->ending, true, memory_order_relaxed))
+		return;
+	for (int i = 0; i < flood->count; i++)
+		assert_ok(errand_join(&flood->submitters[i].errand));
+}
+
 struct tally flood_end(struct flood *flood)
 {
 	struct tally tally = { 0 };
 
-	atomic_store_explicit(&flood->ending, true, memory_order_relaxed);
-	for (int i = 0; i < flood->count; i++)
-		assert_ok(errand_join(&flood->submitters[i].errand));
+	flood_halt(flood);
 	drain(flood->submitters[0].pool);
 	for (int i = 0; i < flood->count; i++)
 		ledger_close(flood->submitters[i].ledger, &tally);

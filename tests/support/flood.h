@@ -40,7 +40,9 @@ void flood_start(struct flood *flood, struct quay_pool *pool, int submitters, of
 uint64_t flood_accepted(struct flood *flood);
 /* Waits until the pool has accepted this many more jobs. */
 void flood_await(struct flood *flood, uint64_t jobs);
-/* Ends the submitters, drains the pool, and asserts that every job is accounted for. */
+/* Ends the submitters. */
+void flood_halt(struct flood *flood);
+/* Halts the flood, drains the pool, and asserts that every job is accounted for. */
 struct tally flood_end(struct flood *flood);
 
 #endif

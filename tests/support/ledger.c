@@ -12,12 +12,14 @@
 struct entry {
 	atomic_bool out;
 	atomic_uint wrong;
+	int task_runs;
 	uint64_t issued, refused, ran, cancelled;
 };
 
 struct ledger {
 	size_t next;
 	struct entry entries[ENTRIES];
+	struct quay_task tasks[ENTRIES];
 };
 
 struct ledger *ledger_open(void)
@@ -64,6 +66,31 @@ struct quay_job ledger_issue(struct ledger *ledger)
 		if (tries % ENTRIES == 0)
 			nap(QUAY_US(20));
 	}
+}
+
+static void run_task(struct quay_task *task)
+{
+	((struct entry *)task->user)->task_runs++;
+}
+
+static void take_task_back(struct quay_task *task, int status)
+{
+	struct entry *entry = task->user;
+
+	if (entry->task_runs != (status == 0))
+		atomic_fetch_add_explicit(&entry->wrong, 1, memory_order_relaxed);
+	entry->task_runs = 0;
+	settle(entry, status == 0 ? &entry->ran : &entry->cancelled);
+}
+
+struct quay_task *ledger_task(struct ledger *ledger, struct quay_job job)
+{
+	struct quay_task *task = &ledger->tasks[(struct entry *)job.arg - ledger->entries];
+
+	task->run = run_task;
+	task->done = take_task_back;
+	task->user = job.arg;
+	return task;
 }
 
 int ledger_record(struct quay_job job, int error)

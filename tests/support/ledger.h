@@ -16,6 +16,8 @@ struct ledger *ledger_open(void);
 
 /* A job with an id of its own. It waits while all ids are in use. */
 struct quay_job ledger_issue(struct ledger *ledger);
+/* A task to submit in place of an issued job. It counts as cancelled if it comes back without running. */
+struct quay_task *ledger_task(struct ledger *ledger, struct quay_job job);
 /* Notes the pool's answer to an issued job, and returns it. */
 int ledger_record(struct quay_job job, int error);
 /* For quay_config::on_cancel. It ignores jobs that are not a ledger's. */

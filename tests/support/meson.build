@@ -18,7 +18,7 @@ endforeach
 
 support_lib = static_library(
   'support',
-  'check.c', 'flood.c', 'gate.c', 'ledger.c', 'pools.c', 'runner.c', 'seam.c', 'threads.c',
+  'check.c', 'flood.c', 'gate.c', 'ledger.c', 'pools.c', 'runner.c', 'seam.c', 'task_flood.c', 'threads.c',
   c_args: support_args,
   dependencies: [criterion_dep, quay_static_dep.partial_dependency(includes: true)],
 )

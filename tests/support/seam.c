@@ -203,6 +203,8 @@ WRAP(int, pthread_mutex_lock, pthread_mutex_t *mutex)
 /* Like syscall() itself, this takes six arguments whether or not the caller passed them. */
 WRAP_DECLARED(long, syscall, long number, long a, long b, long c, long d, long e, long f)
 {
+	if (number == SYS_membarrier && fails(CALL_FENCE))
+		return -1;
 	if (number == SYS_futex) {
 		int operation = (int)b & FUTEX_CMD_MASK;
 

@@ -12,6 +12,7 @@ enum call {
 	CALL_MAP,        /* mmap, mprotect */
 	CALL_THREAD,     /* pthread_create */
 	CALL_DESCRIPTOR, /* eventfd */
+	CALL_FENCE,      /* membarrier */
 	CALL_WAIT,       /* a futex wait */
 	CALL_WAKE,       /* a futex wake; it and those below cannot be made to fail */
 	CALL_CLOCK,      /* clock_gettime */

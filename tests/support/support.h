@@ -10,6 +10,7 @@
 #include "ledger.h"
 #include "pools.h"
 #include "seam.h"
+#include "task_flood.h"
 #include "threads.h"
 
 #endif
