@@ -133,6 +133,47 @@ template <class G, class Offer> int offer_as_job(G &&function, Offer offer)
 	}
 }
 
+/* A task and its outcome. */
+template <class T> struct outcome : quay_task {
+	using stored = std::conditional_t<std::is_lvalue_reference_v<T>,
+	                                  std::reference_wrapper<std::remove_reference_t<T>>,
+	                                  std::conditional_t<std::is_void_v<T>, bool, T>>;
+
+	outcome() noexcept : quay_task()
+	{
+	}
+
+	virtual ~outcome() = default;
+
+	std::optional<stored> value;
+	std::exception_ptr exception;
+};
+
+template <class T, class F> struct task_of final : outcome<T> {
+	template <class G> task_of(std::in_place_t, G &&from) : function(std::forward<G>(from))
+	{
+		this->run = [](quay_task *task) { static_cast<task_of *>(task)->call(); };
+	}
+
+	void call()
+	{
+		try {
+			if constexpr (std::is_void_v<T>) {
+				std::invoke(std::move(function));
+				this->value.emplace();
+			} else {
+				this->value.emplace(std::invoke(std::move(function)));
+			}
+		} catch (...) {
+			/* pthread_exit() unwinds with something that is no C++ exception, and must go on. */
+			if (!(this->exception = std::current_exception()))
+				throw;
+		}
+	}
+
+	F function;
+};
+
 } // namespace detail
 /** @endcond */
 
@@ -143,6 +184,68 @@ inline void discard(quay_job job, void * = nullptr) noexcept
 	if (job.fn == detail::run_box)
 		delete static_cast<detail::box *>(job.arg);
 }
+
+/** The result of pool::submit(). Destroying it waits for the function, as with `std::async`. A wait from one
+ * of the pool's jobs runs the function if it has not started, so nested futures cannot use the pool up. */
+template <class T> class [[nodiscard]] future
+{
+public:
+	/** One that is not valid(). */
+	future() noexcept = default;
+
+	/** False after get() or a move. The other calls then throw `EINVAL`. */
+	bool valid() const noexcept
+	{
+		return task_ != nullptr;
+	}
+
+	/** Waits until get() would not. False if the time ran out. */
+	bool wait(timeout limit = {}) const
+	{
+		const int result = quay_task_wait(task_.get(), limit.nanoseconds(), nullptr);
+
+		return detail::check_unless(-ETIMEDOUT, result, "quay_task_wait");
+	}
+
+	/** Waits, and returns or throws what the function did. Throws `ECANCELED` if it was cancelled. */
+	T get()
+	{
+		wait();
+
+		const std::unique_ptr<detail::outcome<T>> task(task_.release());
+		if (task->exception)
+			std::rethrow_exception(task->exception);
+		if (!task->value)
+			detail::check(-ECANCELED, "quay::future");
+		return static_cast<T>(std::move(*task->value));
+	}
+
+	/** True if the function will not run. If it is running, it is interrupted. */
+	bool cancel()
+	{
+		const int result = quay_task_cancel(task_.get());
+
+		return result != -EBUSY && detail::check_unless(-EALREADY, result, "quay_task_cancel");
+	}
+
+private:
+	friend class pool;
+
+	struct wait_and_delete {
+		void operator()(detail::outcome<T> *task) const noexcept
+		{
+			/* If it cannot be waited for, as from the function itself, it is still in use. */
+			if (quay_task_wait(task, QUAY_FOREVER, nullptr) == 0)
+				delete task;
+		}
+	};
+
+	explicit future(detail::outcome<T> *accepted) noexcept : task_(accepted)
+	{
+	}
+
+	std::unique_ptr<detail::outcome<T>, wait_and_delete> task_;
+};
 
 /** Owns a quay_pool. Destroying it runs all that was accepted, and joins the threads. */
 class pool
@@ -186,6 +289,16 @@ public:
 		const int result = offer(quay_try_execute, std::forward<F>(function));
 
 		return detail::check_unless(-EBUSY, result, "quay_try_execute");
+	}
+
+	/** Queues `function`, and gives the future of its result. */
+	template <class F, class T = std::invoke_result_t<std::decay_t<F>>> future<T> submit(F &&function)
+	{
+		auto task = std::make_unique<detail::task_of<T, std::decay_t<F>>>(std::in_place,
+		                                                                  std::forward<F>(function));
+
+		detail::check(quay_task_submit(native_handle(), task.get()), "quay_task_submit");
+		return future<T>(task.release());
 	}
 
 	/** See quay_pool_start(). */

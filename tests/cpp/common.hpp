@@ -53,7 +53,7 @@ private:
 template <class F> int error_of(F call)
 {
 	try {
-		call();
+		static_cast<void>(call());
 	} catch (const std::system_error &error) {
 		return error.code().value();
 	}

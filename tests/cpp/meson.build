@@ -2,6 +2,7 @@ add_languages('cpp', native: false)
 
 cpp_tests = executable(
   'cpp',
+  'future.cpp',
   'pool.cpp',
   cpp_args: ['-Wconversion', '-Wshadow'],
   dependencies: support_dep,
