@@ -112,6 +112,8 @@ Test(placing, a_hand_over_takes_no_lock)
 
 	feed_start(&feed, pool);
 	feed_send(&feed, QUAY_YIELD_AGAIN, NULL, NULL);
+	/* The start takes locks, and so does this thread's first look at the pool. */
+	await_eq(threads_in_state(pool, "parked"), 2);
 
 	uint64_t locks = seam_calls(CALL_LOCK);
 	for (int i = 0; i < 20; i++) {
