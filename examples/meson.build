@@ -2,3 +2,5 @@
 foreach name : ['gauges']
   test(name, executable(name, name + '.c', dependencies: quay_dep), suite: 'examples')
 endforeach
+
+subdir('http-server')

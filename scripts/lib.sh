@@ -8,8 +8,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # Debian packages, by what needs them.
 LIBRARY_PACKAGES=(gcc libc6-dev meson ninja-build pkg-config libck-dev liburcu-dev)
 BENCH_PACKAGES=(g++ libconcurrentqueue-dev libtbb-dev libjetty9-java default-jdk-headless)
-EXAMPLE_PACKAGES=()
-TEST_PACKAGES=(g++ libcriterion-dev spin)
+EXAMPLE_PACKAGES=(libhttp-parser-dev)
+TEST_PACKAGES=(g++ libcriterion-dev spin curl wrk cmake doxygen git man-db)
 CLANG_PACKAGES=(clang libclang-rt-dev llvm)
 
 # install_packages PKG...: installs those that are missing, through sudo when not root.
