@@ -13,6 +13,7 @@ add_project_arguments('-D_GNU_SOURCE', language: 'c')
 
 subdir('include')
 subdir('src')
+subdir('docs')
 
 foreach part : ['examples', 'tests', 'bench']
   if get_option(part)

@@ -119,12 +119,14 @@ quay_merged = custom_target(
   output: 'quay-merged.o',
   command: [cc.cmd_array(), '-r', '-nostdlib', '-Wl,--whole-archive', '@INPUT@', '-o', '@OUTPUT@'],
 )
+# Names with a dot belong to probes and unwinding, and the linker must merge them with the program's own.
+keep_global = ['--wildcard', '--keep-global-symbol=quay_*', '--keep-global-symbol=*.*']
 quay_static = static_library(
   'quay',
   custom_target(
     input: quay_merged,
     output: 'quay.o',
-    command: [find_program('objcopy'), '--localize-hidden', '@INPUT@', '@OUTPUT@'],
+    command: [find_program('objcopy'), keep_global, '@INPUT@', '@OUTPUT@'],
   ),
   install: true,
 )
@@ -135,3 +137,9 @@ quay_static_dep = declare_dependency(
   include_directories: quay_includes,
   dependencies: quay_libraries,
 )
+
+# What dependency('quay') gives to a project that has Quay as a subproject.
+meson.override_dependency('quay', quay_dep, static: false)
+meson.override_dependency('quay', quay_static_dep, static: true)
+
+subdir('install')
