@@ -8,3 +8,13 @@ subdir('soak')
 subdir('fuzz')
 subdir('models')
 subdir('sim')
+
+python = find_program('python3')
+if get_option('examples')
+  subdir('http')
+endif
+# These build programs of their own with the system's compiler, so the default variant alone runs them.
+if cc.get_id() == 'gcc' and get_option('b_sanitize') == 'none' and not get_option('b_coverage')
+  subdir('docs')
+  subdir('packaging')
+endif
