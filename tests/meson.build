@@ -1,6 +1,7 @@
 # Each folder is one test program. Those in the suite "quick" take a few seconds in all.
 subdir('support')
 subdir('pool')
+subdir('task')
 subdir('source')
 subdir('cpp')
 subdir('faults')
