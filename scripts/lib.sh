@@ -8,8 +8,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # Debian packages, by what needs them.
 LIBRARY_PACKAGES=(gcc libc6-dev meson ninja-build pkg-config libck-dev liburcu-dev)
 BENCH_PACKAGES=(g++ libconcurrentqueue-dev libtbb-dev libjetty9-java default-jdk-headless)
-EXAMPLE_PACKAGES=(libhttp-parser-dev)
-TEST_PACKAGES=(g++ libcriterion-dev spin curl wrk cmake doxygen git man-db)
+EXAMPLE_PACKAGES=(libhttp-parser-dev libuv1-dev)
+TEST_PACKAGES=(g++ libcriterion-dev spin curl wrk cmake doxygen git man-db gdb systemtap-sdt-dev)
 CLANG_PACKAGES=(clang libclang-rt-dev llvm)
 
 # install_packages PKG...: installs those that are missing, through sudo when not root.
@@ -25,6 +25,19 @@ install_packages() {
 	echo "Installing ${missing[*]}" >&2
 	"${apt[@]}" update >&2
 	"${apt[@]}" install --no-install-recommends "${missing[@]}" >&2
+}
+
+# unpack_promtool: takes it out of Debian's prometheus package, since installing that would start a server.
+unpack_promtool() {
+	local apt=(apt-get -qq -o DPkg::Lock::Timeout=300)
+
+	PATH+=:$PWD/build-tools/usr/bin
+	command -v promtool >/dev/null && return
+	((EUID == 0)) || apt=(sudo "${apt[@]}")
+	echo "Unpacking promtool" >&2
+	mkdir -p build-tools
+	"${apt[@]}" update >&2
+	(cd build-tools && apt-get -qq download prometheus >&2 && dpkg -x prometheus_*.deb . && rm prometheus_*.deb)
 }
 
 # configure DIR [MESON_OPTION...]: sets a build directory up, or brings its options up to date.
@@ -61,6 +74,7 @@ configure_variant() {
 		;;
 	esac
 	install_packages "${LIBRARY_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "${EXAMPLE_PACKAGES[@]}"
+	unpack_promtool
 	[[ $cc == gcc ]] || install_packages "${CLANG_PACKAGES[@]}"
 	CC=$cc CXX=$cxx configure "build-$1" -Dwerror=true -Dtests=true -Dexamples=true "${options[@]}"
 }

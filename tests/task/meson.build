@@ -13,4 +13,17 @@ task_tests = files(
   'waits.c',
 )
 
-test('task', executable('task', task_tests, dependencies: support_dep), suite: 'quick', timeout: 600)
+promtool = find_program('promtool')
+task_program = executable(
+  'task',
+  task_tests,
+  c_args: '-DPROMTOOL="@0@"'.format(promtool.full_path()),
+  dependencies: support_dep,
+)
+test('task', task_program, suite: 'quick', timeout: 600)
+
+# A sanitizer does not work under a debugger.
+if quay_args.contains('-DQUAY_PROBES') and get_option('b_sanitize') == 'none'
+  traced = executable('traced', 'traced.c', dependencies: quay_static_dep)
+  test('probes', find_program('check-probes'), args: traced, suite: 'quick')
+endif

@@ -34,14 +34,14 @@ static void assert_has(const char *line)
 
 static int promtool_status(const char *input)
 {
-	char *argv[] = { "promtool", "check", "metrics", NULL };
+	char *argv[] = { PROMTOOL, "check", "metrics", NULL };
 	int fd = memfd_create("metrics", MFD_CLOEXEC), pid;
 	posix_spawn_file_actions_t actions;
 
 	assert_eq(pwrite(fd, input, strlen(input), 0), strlen(input));
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, fd, STDIN_FILENO);
-	cr_assert(posix_spawnp(&pid, *argv, &actions, NULL, argv, environ) == 0, "promtool is not installed");
+	assert_ok(posix_spawn(&pid, *argv, &actions, NULL, argv, environ));
 	posix_spawn_file_actions_destroy(&actions);
 	close(fd);
 	return child_join(pid);
