@@ -24,6 +24,20 @@ template <class Post> static void time_posts(const char *name, quay::pool &pool,
 	});
 }
 
+static void time_futures(quay::pool &pool, size_t items)
+{
+	std::vector<quay::future<size_t>> futures(items);
+
+	time_lambda("C++ submit + get, a task", items, [&] {
+		for (size_t i = 0; i < items; i++)
+			futures[i] = pool.submit([i] { return i; });
+		for (size_t i = 0; i < items; i++) {
+			if (futures[i].get() != i)
+				fail("a future gave another's result");
+		}
+	});
+}
+
 static void expect_room(bool posted)
 {
 	if (!posted)
@@ -44,6 +58,7 @@ void time_cpp_calls(struct load *load)
 	time_posts("C++ try_post + drain, a job", pool, items, [&] { expect_room(pool.try_post(small)); });
 	time_posts("C++ post_for + drain, a job", pool, items,
 	           [&] { expect_room(pool.post_for({}, small)); });
+	time_futures(pool, items);
 	time_lambda("C++ try_execute, until it has run", 1, [&] {
 		uint64_t total = tally_total() + 1;
 

@@ -24,7 +24,7 @@ def _fixed(results: Results) -> list[str]:
 
 def _sweeps(results: Results) -> list[str]:
     return [*(f"![{sweep.title}](charts/{sweep.name}.svg)" for sweep in SWEEPS),
-            "<details><summary>The same as tables</summary>", tables.sweeps(results), "</details>"]
+            "<details><summary>The sweeps as tables</summary>", tables.sweeps(results), "</details>"]
 
 
 # By the set of workloads that fills them.
