@@ -20,8 +20,11 @@ static int write_metrics(struct quay_pool *pool, char *buffer, size_t size)
 	return quay_metrics_format(&pool, 1, buffer, size);
 }
 
-static int (*const writers[])(struct quay_pool *pool, char *buffer, size_t size) = { write_dump,
-	                                                                             write_metrics };
+static const struct writer {
+	int (*write)(struct quay_pool *pool, char *buffer, size_t size);
+	bool quotes_controls; /* Prometheus has no escape for them, and takes them as they are inside a label
+	                       */
+} writers[] = { { write_dump, false }, { write_metrics, true } };
 #define WRITERS (sizeof(writers) / sizeof(*writers))
 
 static struct quay_pool *pool_named(const char *name, const char *owner)
@@ -42,8 +45,8 @@ static struct quay_pool *pool_named(const char *name, const char *owner)
 	return pool;
 }
 
-/* Requires UTF-8 with no control character but newline, and no line that ends inside quotes. */
-static size_t count_clean_lines(void)
+/* Requires UTF-8 with no stray control character, and no line that ends inside quotes. */
+static size_t count_clean_lines(bool quotes_controls)
 {
 	static wchar_t wide[sizeof(text)];
 	size_t lines = 0;
@@ -51,7 +54,9 @@ static size_t count_clean_lines(void)
 
 	require(mbstowcs(wide, text, sizeof(text)) < sizeof(text));
 	for (const wchar_t *at = wide; *at; at++) {
-		require(*at == '\n' ? !quoted : *at >= ' ' && (*at < 0x7f || *at >= 0xa0));
+		bool is_control = *at < ' ' || (*at >= 0x7f && *at < 0xa0);
+
+		require(*at == '\n' ? !quoted : !is_control || (quoted && quotes_controls));
 		lines += *at == '\n';
 		quoted ^= *at == '"' && !escaped;
 		escaped = *at == '\\' && !escaped;
@@ -59,19 +64,19 @@ static size_t count_clean_lines(void)
 	return lines;
 }
 
-static size_t check_writer(size_t writer, struct quay_pool *pool, size_t cut)
+static size_t check_writer(const struct writer *writer, struct quay_pool *pool, size_t cut)
 {
-	int length = writers[writer](pool, text, sizeof(text));
+	int length = writer->write(pool, text, sizeof(text));
 
 	require(length > 0 && (size_t)length == strlen(text));
 
 	size_t size = 1 + cut % (size_t)length;
 	char *part = malloc(size);
 
-	require(writers[writer](pool, part, size) == length);
+	require(writer->write(pool, part, size) == length);
 	require(strlen(part) == size - 1 && memcmp(part, text, size - 1) == 0);
 	free(part);
-	return count_clean_lines();
+	return count_clean_lines(writer->quotes_controls);
 }
 
 static void check_names(const char *name, const char *owner, size_t cut, size_t lines[WRITERS])
@@ -79,10 +84,10 @@ static void check_names(const char *name, const char *owner, size_t cut, size_t 
 	struct quay_pool *pool = pool_named(name, owner);
 
 	/* Only a running pool shows its threads' names, and only a stopped one holds still. */
-	require(quay_pool_dump(pool, text, sizeof(text)) > 0 && count_clean_lines());
+	require(quay_pool_dump(pool, text, sizeof(text)) > 0 && count_clean_lines(false));
 	require(quay_pool_stop(pool, QUAY_FOREVER) == 0);
 	for (size_t writer = 0; writer < WRITERS; writer++)
-		lines[writer] = check_writer(writer, pool, cut);
+		lines[writer] = check_writer(&writers[writer], pool, cut);
 	require(quay_pool_destroy(pool) == 0);
 }
 
