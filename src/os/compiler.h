@@ -35,6 +35,20 @@ static inline void cpu_relax(void)
 #endif
 }
 
+/* After losing a CAS: waits longer each time, from about two cache misses to a few microseconds, so that a
+ * crowd on one line thins out. `*losses` starts at 0. */
+static inline void thin_out(unsigned *losses)
+{
+	enum {
+		FIRST_PAUSES = 8,
+		MAX_DOUBLINGS = 5
+	};
+
+	for (unsigned pauses = FIRST_PAUSES << *losses; pauses; pauses--)
+		cpu_relax();
+	*losses += *losses < MAX_DOUBLINGS;
+}
+
 /* Asks for a line in its exclusive state, so that a load and the store after it cost one miss. */
 static inline void prefetch_for_write(const void *address)
 {

@@ -5,9 +5,13 @@
 #include "pool/layer.h"
 #include "pool/sampler.h"
 
-/* A deep queue takes a while to drain, so a submitter naps before it has each finished job wake it. */
+/* So many jobs outlast a short nap, unless they are tiny. */
 #define DEEP_QUEUE 1024
-#define NAP_TIME QUAY_US(20)
+#define SHORT_NAP QUAY_US(20)
+#define LONG_NAP QUAY_US(500)
+
+/* A full queue hardly drains faster than this. */
+#define JOBS_PER_NANOSECOND 2
 
 static NOINLINE int send_sampled(struct quay_pool *pool, struct submitter *self, struct worker *worker,
                                  const struct quay_job *jobs, size_t count)
@@ -120,6 +124,26 @@ static int sleep_for_room(struct quay_pool *pool, uint32_t key, uint64_t deadlin
 	return deadlock ? -EDEADLK : 0;
 }
 
+/* Being woken by each job that ends would cost the workers a system call per job. False if it did not wait.
+ */
+static bool let_room_build_up(struct quay_pool *pool, uint64_t timeout)
+{
+	const struct settings *settings = &pool->settings;
+	uint64_t shortest_drain = settings->config.max_queued / JOBS_PER_NANOSECOND;
+
+	if (shortest_drain < SHORT_NAP && settings->has_cpu_to_spin_on &&
+	    seats_have_brisk(&pool->sched.seats)) {
+		for (uint64_t until = deadline_after(MIN(QUAY_US(1) + shortest_drain, timeout));
+		     clock_now() < until;)
+			cpu_relax();
+		return true;
+	}
+	if (settings->config.max_queued < DEEP_QUEUE)
+		return false;
+	futex_nap(MIN(timeout, MIN(MAX(shortest_drain, SHORT_NAP), LONG_NAP)));
+	return true;
+}
+
 static int wait_and_queue(struct quay_pool *pool, struct submitter *self, struct quay_job job,
                           uint64_t timeout)
 {
@@ -129,10 +153,8 @@ static int wait_and_queue(struct quay_pool *pool, struct submitter *self, struct
 		return error;
 
 	uint64_t deadline = deadline_after(timeout);
-	if (timeout > NAP_TIME && pool->settings.config.max_queued >= DEEP_QUEUE) {
-		futex_nap(NAP_TIME);
+	if (timeout && let_room_build_up(pool, timeout))
 		error = admit_and_queue(pool, self, &job, 1);
-	}
 	while (error == -EAGAIN) {
 		uint32_t key = event_arm(&sched->admission.room);
 

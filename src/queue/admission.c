@@ -57,7 +57,6 @@ void admission_add_account(struct admission *admission, struct account *account,
 {
 	account->tail = tail;
 	account->next = atom_load(&admission->accounts, relaxed);
-	atom_add(&admission->account_count, 1, relaxed);
 	while (!atom_cas(&admission->accounts, &account->next, account, seq_cst, relaxed))
 		;
 }
@@ -189,8 +188,12 @@ enum gate admission_gate(const struct admission *admission)
 static bool draw_from_budget(struct admission *admission, struct account *account, struct budget budget,
                              uint32_t jobs)
 {
+	if (!account->has_drawn)
+		atom_add(&admission->drawers, 1, relaxed);
+	account->has_drawn = true;
+
 	uint32_t left = budget.room - jobs;
-	uint32_t share = left / (2 * atom_load(&admission->account_count, relaxed));
+	uint32_t share = left / (2 * atom_load(&admission->drawers, relaxed));
 	/* Credit is spent with no look at the gate, and a record can pass from an insider to anybody. */
 	uint32_t credit = budget.gate == GATE_OPEN ? MIN(share, TAIL_MAX_CREDIT) : 0;
 
@@ -207,7 +210,7 @@ static bool draw_from_budget(struct admission *admission, struct account *accoun
 static NOINLINE int admit_without_credit(struct admission *admission, struct account *account, uint32_t jobs,
                                          bool insider)
 {
-	for (;;) {
+	for (unsigned losses = 0;;) {
 		admission_withdraw(admission, account);
 
 		struct budget budget = budget_load(admission);
@@ -218,6 +221,8 @@ static NOINLINE int admit_without_credit(struct admission *admission, struct acc
 		else if (budget.room >= jobs) {
 			if (draw_from_budget(admission, account, budget, jobs))
 				return 0;
+			admission_withdraw(admission, account);
+			thin_out(&losses);
 		} else if (room_left(admission) >= jobs)
 			recount(admission, budget, budget.gate);
 		else

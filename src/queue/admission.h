@@ -25,6 +25,7 @@ struct account {
 	_Atomic uint64_t spent; /* accepted, plus the jobs of a call that is likely to be */
 	_Atomic uint64_t accepted, rejected;
 	_Atomic uint64_t *tail; /* holds the credit */
+	bool has_drawn;
 	struct account *next;
 };
 
@@ -41,7 +42,7 @@ struct admission_totals {
 struct admission {
 	struct table tallies;
 	_Atomic(struct account *) accounts;
-	_Atomic uint32_t account_count;
+	_Atomic uint32_t drawers; /* accounts that have ever drawn from the budget; most workers' never do */
 	_Atomic uint32_t bound;
 	struct event *bell; /* rings when the last job ends behind a gate that is not open */
 	struct event room;  /* a job has ended, or the bound or the gate has changed */

@@ -123,11 +123,14 @@ static inline uint32_t cursor_claim(const struct cursor *cursor, struct quay_job
 	if (cursor_has_ended(cursor))
 		return 0;
 
-	uint64_t head = atom_load(&cursor->batch->head, relaxed);
-	for (uint64_t slot; (slot = cursor_slot(cursor, head)) < cursor->limit;) {
+	for (unsigned losses = 0;; thin_out(&losses)) {
+		uint64_t head = atom_load(&cursor->batch->head, relaxed);
+		uint64_t slot = cursor_slot(cursor, head);
+
+		if (slot >= cursor->limit)
+			return 0;
 		*job = slot_read(&cursor->slots[slot]);
 		if (atom_cas(&cursor->batch->head, &head, head_after(head, 1), seq_cst, relaxed))
 			return (uint32_t)slot + 1;
 	}
-	return 0;
 }

@@ -106,6 +106,7 @@ static bool open_listing(struct run_queue *queue, struct taker *taker, struct li
 	uint32_t id = listing_batch_id(listing);
 
 	taker->may_sprint = false;
+	taker->in_own_batch = lane_filled(taker->lane, store_header(&queue->store, id));
 	taker->found = cursor_open(&taker->cursor, store_header(&queue->store, id),
 	                           store_slots(&queue->store, id), listing);
 	return taker->found;
@@ -224,7 +225,7 @@ bool run_queue_take(struct run_queue *queue, struct taker *taker, struct quay_jo
 
 bool run_queue_take_own(struct run_queue *queue, struct taker *taker, struct quay_job *job)
 {
-	return !cursor_has_ended(&taker->cursor) && lane_filled(taker->lane, taker->cursor.batch) &&
+	return !cursor_has_ended(&taker->cursor) && taker->in_own_batch &&
 	       claim_from_cursor(queue, taker, job);
 }
 

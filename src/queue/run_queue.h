@@ -23,8 +23,9 @@ struct taker {
 	struct lane *lane; /* the same thread's, if it has one */
 	int id;
 	struct sprint sprint;
-	bool may_sprint; /* nobody else answers for the batch that its cursor is in */
-	uint32_t found;  /* how many jobs its last look turned up */
+	bool in_own_batch; /* its cursor is, or last was, in a batch that its own lane filled */
+	bool may_sprint;   /* nobody else answers for the batch that its cursor is in */
+	uint32_t found;    /* how many jobs its last look turned up */
 };
 
 /* The holders that are known to be getting through their jobs; see sched/seats.h. */
@@ -67,6 +68,11 @@ void run_queue_look_ahead(struct run_queue *queue, struct lane *lane, bool lists
 
 /* Claims a job from wherever the most urgent one is. */
 bool run_queue_take(struct run_queue *queue, struct taker *taker, struct quay_job *job);
+
+static inline bool run_queue_is_in_own_batch(const struct taker *taker)
+{
+	return taker->in_own_batch;
+}
 
 /* Claims a job that the taker's own jobs have added to the listing that it is in. */
 bool run_queue_take_own(struct run_queue *queue, struct taker *taker, struct quay_job *job);

@@ -19,25 +19,26 @@ static void push(struct store *store, _Atomic struct stack_top *stack, uint32_t 
 {
 	prefetch_for_write(stack);
 
-	struct stack_top top = atom_load(stack, relaxed), pushed;
+	for (unsigned losses = 0;; thin_out(&losses)) {
+		struct stack_top top = atom_load(stack, relaxed), pushed = { id, top.changes + 1 };
 
-	do {
 		store_link(store, id, top.id);
-		pushed = (struct stack_top){ id, top.changes + 1 };
-	} while (!atom_cas(stack, &top, pushed, release, relaxed));
+		if (atom_cas(stack, &top, pushed, release, relaxed))
+			return;
+	}
 }
 
 static uint32_t pop(struct store *store, _Atomic struct stack_top *stack)
 {
-	struct stack_top top = atom_load(stack, acquire);
+	for (unsigned losses = 0;; thin_out(&losses)) {
+		struct stack_top top = atom_load(stack, acquire);
+		if (!top.id)
+			return 0;
 
-	while (top.id) {
 		struct stack_top popped = { store_next(store, top.id), top.changes + 1 };
-
-		if (atom_cas(stack, &top, popped, acquire, acquire))
-			break;
+		if (atom_cas(stack, &top, popped, acquire, relaxed))
+			return top.id;
 	}
-	return top.id;
 }
 
 static int grow(struct store *store, uint32_t batches)

@@ -100,7 +100,7 @@ static bool claim_next(struct worker *self, struct quay_job *job)
 		return true;
 	if (!run_queue_take_own(queue, &self->taker, job))
 		return false;
-	seat_note_in_hand(&self->seat, self->taker.found);
+	seat_note_own_jobs(&self->seat, self->taker.found);
 	return true;
 }
 

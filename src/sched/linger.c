@@ -6,7 +6,6 @@
 
 /* A submitter that never lets up fills a batch in less than this. */
 #define GLANCE_INTERVAL QUAY_US(4)
-#define MAX_LISTINGS 8u
 
 /* A pause has paid if it brought in a job for each of these nanoseconds. */
 #define PAYING_GAP 32
@@ -39,7 +38,7 @@ uint64_t linger_on(struct linger *linger, const struct run_queue *queue, uint64_
 			cpu_relax();
 		before = listings;
 		listings = run_queue_length(queue);
-	} while (listings > before && listings < MAX_LISTINGS);
+	} while (listings > before && listings < LINGER_MAX_LISTINGS);
 
 	linger->jobs_to_pay = jobs + (now - began) / PAYING_GAP;
 	return now - began;

@@ -10,22 +10,17 @@
 
 #include "queue/run_queue.h"
 
+#define LINGER_MAX_LISTINGS 8u
+
+/* With a shorter queue, the submitter would only get ahead to the bound. */
+#define LINGER_MIN_QUEUE (2 * LINGER_MAX_LISTINGS * BATCH_JOBS)
+
 /* All zero is ready for use. */
 struct linger {
 	uint64_t
 	        jobs_to_pay; /* what the worker's count must reach to justify the last pause; 0 once judged */
-	uint64_t own_submits; /* how many jobs the worker had submitted when we last asked */
 	uint32_t backoff, to_skip;
 };
-
-/* Whether the worker has submitted jobs since the last call, and so need not wait for anybody. */
-static inline bool linger_is_self_fed(struct linger *linger, uint64_t own_submits)
-{
-	bool changed = own_submits != linger->own_submits;
-
-	linger->own_submits = own_submits;
-	return changed;
-}
 
 /* Pauses, unless that has not been paying, and returns for how long. `jobs` counts those the worker has run.
  */

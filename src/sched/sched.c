@@ -71,6 +71,12 @@ void sched_pass_on(struct sched *sched)
 		ask_for_thread(sched);
 }
 
+void sched_call_for_help(struct sched *sched)
+{
+	if (!seats_are_full(&sched->seats) && !idle_alert_searcher(&sched->idle))
+		idle_wake_parked(&sched->idle);
+}
+
 /* Lists, and runs a wake check that need not look for the jobs. */
 static void sched_list(struct sched *sched, struct lane *lane, struct taker *maker, struct listing listing)
 {

@@ -92,6 +92,9 @@ bool sched_wake_for_jobs(struct sched *sched);
 /* The same, and then asks the manager for a thread. */
 void sched_pass_on(struct sched *sched);
 
+/* Sends one more ready worker to look, if there is a seat for it. */
+void sched_call_for_help(struct sched *sched);
+
 /* Stops workers taking from the queue, and lets them again. A worker that is busy may take once more. */
 void sched_pause(struct sched *sched);
 void sched_resume(struct sched *sched);

@@ -16,14 +16,14 @@ static bool may_take(const struct worker *self)
 static void let_submitters_get_ahead(struct worker *self)
 {
 	struct sched *sched = self->sched;
-	uint64_t own_submits = self->submitter ? atom_load(&self->submitter->account.accepted, relaxed) : 0;
 
-	if (linger_is_self_fed(&self->linger, own_submits) || run_queue_length(&sched->queue) > 1)
-		return;
+	if (self->taker.found > MIN_SPRINT && !run_queue_is_in_own_batch(&self->taker) &&
+	    seat_is_brisk(&sched->seats, &self->seat) &&
+	    sched->settings->config.max_queued >= LINGER_MIN_QUEUE && run_queue_length(&sched->queue) <= 1) {
+		uint64_t jobs = atom_load(&self->tally->completed, relaxed);
 
-	bool in_stream = self->taker.found > MIN_SPRINT && seat_is_brisk(&sched->seats, &self->seat);
-	uint64_t jobs = atom_load(&self->tally->completed, relaxed);
-	seat_note_caught_up(&self->seat, in_stream ? linger_on(&self->linger, &sched->queue, jobs) : 0);
+		seat_note_wait(&self->seat, linger_on(&self->linger, &sched->queue, jobs));
+	}
 }
 
 static void sample_backlog(struct worker *self)
@@ -50,12 +50,15 @@ bool worker_find_job(struct worker *self, struct quay_job *job)
 		let_submitters_get_ahead(self);
 		if (!run_queue_take(&sched->queue, &self->taker, job))
 			return false;
-		seat_note_in_hand(&self->seat, self->taker.found);
+		if (run_queue_is_in_own_batch(&self->taker))
+			seat_note_own_jobs(&self->seat, self->taker.found);
 		sample_backlog(self);
 	}
 	/* Pairs with event_arm(), interrupt_send() and become_ready(). */
 	fence_after_rmw();
 	admission_report_room(&sched->admission);
+	if (seat_is_swamped(&sched->seats, &self->seat, run_queue_length(&sched->queue)))
+		sched_call_for_help(sched);
 	sched_pass_on(sched);
 	return true;
 }
@@ -97,7 +100,7 @@ static bool spin(struct worker *self, bool *wanted)
 	report_for_work(self);
 	if ((*wanted = is_wanted(self)) ||
 	    idle_spin(&self->idler, seat_patience(&sched->seats, &self->seat), &spun)) {
-		seat_note_caught_up(&self->seat, spun);
+		seat_note_wait(&self->seat, spun);
 		return true;
 	}
 	seat_leave(&sched->seats, &self->seat);

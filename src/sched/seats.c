@@ -21,6 +21,8 @@
 /* Below this a job costs less than the cache misses of two workers claiming from one batch. */
 #define TINY_JOB_TIME 250
 
+#define WORK_WORTH_A_WAKE_UP QUAY_US(40)
+
 /* A streak survives a submitter's system call, but not a trickle: each job earns a little waiting. */
 #define MIN_PATIENCE QUAY_US(2)
 #define MAX_PATIENCE QUAY_US(20)
@@ -168,15 +170,24 @@ uint64_t seat_patience(const struct seats *seats, const struct seat *seat)
 	return MIN(earned - MIN(seat->waited, earned), MAX_PATIENCE);
 }
 
+bool seat_is_swamped(const struct seats *seats, const struct seat *seat, uint32_t listings)
+{
+	uint64_t work = (uint64_t)listings * BATCH_JOBS * seat->job_time;
+
+	return work > WORK_WORTH_A_WAKE_UP && seat_is_brisk(seats, seat) &&
+	       work > WORK_WORTH_A_WAKE_UP * (uint64_t)bitmap_count(&seats->holders.brisk);
+}
+
 static void give_verdict(struct seats *seats, struct seat *seat, bool seated, uint64_t now)
 {
 	long sleeps = thread_sleep_count();
 	uint64_t elapsed = now - seat->since;
 	uint64_t job_time = (elapsed - MIN(seat->waited, elapsed)) / seat->jobs;
 	bool slept = sleeps != seat->sleeps;
-	bool could_use_help = seat->had_plenty && !seat->caught_up;
+	bool has_jobs_to_share = seat->feeds_itself;
 
 	open_window(seat, now, sleeps);
+	seat->job_time = job_time;
 	if (slept && seated)
 		seats_raise_probation(seats, now);
 	if (slept || job_time > SEAT_TICK || !(seated || take_seat(seats, seat->id))) {
@@ -184,7 +195,7 @@ static void give_verdict(struct seats *seats, struct seat *seat, bool seated, ui
 		return;
 	}
 
-	bool brisk = job_time < TINY_JOB_TIME && (!could_use_help || seats_are_full(seats));
+	bool brisk = job_time < TINY_JOB_TIME && (!has_jobs_to_share || seats_are_full(seats));
 	if (brisk)
 		open_bet(seats, &seats->holders.brisk, seat->id);
 	else

@@ -3,8 +3,9 @@
  *
  * The pool assumes that every job blocks, until it has evidence. A worker that keeps finishing jobs and
  * never sleeps takes one of as many seats as there are CPUs; while all are taken, more threads could only
- * get in each other's way. A seated worker is also brisk if its jobs are tiny, unless it could use help.
- * It then reaches new jobs sooner than a sleeper could be woken, and sharing its batch would slow it down.
+ * get in each other's way. A seated worker is also brisk if its jobs are tiny, unless it makes enough of its
+ * own to share. It then reaches new jobs sooner than a sleeper could be woken, and sharing its batch would
+ * slow it down.
  *
  * Both are bets that the next job will not block either. The manager ticks while any is open, and calls it
  * off when the worker stands still (sched/watch.c). Each lost bet raises the evidence that the next needs.
@@ -36,8 +37,9 @@ struct seat {
 	uint32_t tick;
 	uint64_t since; /* when this window began; 0 if none has */
 	uint64_t jobs, waited;
+	uint64_t job_time; /* in the last window */
 	long sleeps;
-	bool caught_up, had_plenty;
+	bool feeds_itself; /* with more jobs than it needs to keep busy */
 };
 
 void seats_init(struct seats *seats, struct event *bell);
@@ -102,18 +104,19 @@ void seat_review(struct seats *seats, struct seat *seat);
 /* How long it may wait for a job before its streak is over, and it must leave its seat. */
 uint64_t seat_patience(const struct seats *seats, const struct seat *seat);
 
-/* It ran out of others' jobs, and waited this long for more. */
-static inline void seat_note_caught_up(struct seat *seat, uint64_t waited)
+static inline void seat_note_wait(struct seat *seat, uint64_t waited)
 {
-	seat->caught_up = true;
 	seat->waited += waited;
 }
 
-/* It has this many jobs in hand; a few are not worth sharing. */
-static inline void seat_note_in_hand(struct seat *seat, uint32_t jobs)
+/* Its own jobs have put this many in its hand; a few are not worth sharing. */
+static inline void seat_note_own_jobs(struct seat *seat, uint32_t jobs)
 {
-	seat->had_plenty |= jobs >= 8;
+	seat->feeds_itself |= jobs >= 8;
 }
+
+/* Whether a brisk worker's jobs are slow enough for this backlog to be worth a wake-up after all. */
+bool seat_is_swamped(const struct seats *seats, const struct seat *seat, uint32_t listings);
 
 /* Gives up the seat, if any, and the evidence. */
 void seat_leave(struct seats *seats, struct seat *seat);

@@ -22,9 +22,9 @@
 
 #ifdef QUAY_TSAN
 /* ThreadSanitizer cannot see ck's assembly, so the dequeue gets the same accesses as builtins. */
-#define ck_pr_cas_uint_value(object, expected, value, seen) \
-	(*(seen) = (expected),                              \
-	 __atomic_compare_exchange_n(object, seen, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+#define ck_pr_cas_uint(object, expected, value)                                                      \
+	__atomic_compare_exchange_n(object, &(unsigned){ expected }, value, false, __ATOMIC_ACQ_REL, \
+	                            __ATOMIC_ACQUIRE)
 #undef ck_pr_load_uint
 #define ck_pr_load_uint(object) __atomic_load_n(object, __ATOMIC_ACQUIRE)
 #define memcpy(to, from, size)       \
@@ -114,7 +114,7 @@ static void advance_tail(struct ring *ring, uint32_t from)
 uint32_t ring_put(struct ring *ring, uint32_t value)
 {
 	prefetch_for_write(&ring->ck.p_tail);
-	for (;;) {
+	for (unsigned losses = 0;; thin_out(&losses)) {
 		uint32_t tail = ring_tail(ring);
 		_Atomic uint64_t *slot = &ring->slots[tail & ring->ck.mask];
 
@@ -137,8 +137,11 @@ uint32_t ring_get(struct ring *ring)
 {
 	uint64_t entry;
 
-	if (!ck_ring_dequeue_mpmc(&ring->ck, (const void *)ring->slots, &entry))
-		return 0;
+	/* ck's own loop would not back off. A try also fails on a lost race, so that does not mean empty. */
+	for (unsigned losses = 0; !ck_ring_trydequeue_mpmc(&ring->ck, (const void *)ring->slots, &entry);
+	     thin_out(&losses))
+		if (ring_length(ring) == 0)
+			return 0;
 	return entry_value(entry);
 }
 

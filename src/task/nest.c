@@ -21,7 +21,7 @@ static void count_towards_seat(struct worker *worker)
 	if (likely(!seat_review_is_due(seats, &worker->seat)))
 		return;
 	/* However short its tasks, those that it has queued are worth sharing. */
-	seat_note_in_hand(&worker->seat, BATCH_JOBS);
+	seat_note_own_jobs(&worker->seat, BATCH_JOBS);
 	seat_review(seats, &worker->seat);
 	sched_pass_on(worker->sched);
 }
