@@ -19,3 +19,4 @@ if cc.get_id() == 'gcc' and get_option('b_sanitize') == 'none' and not get_optio
   subdir('docs')
   subdir('packaging')
 endif
+subdir('relacy')
