@@ -137,7 +137,7 @@ static void check_refusal(const struct rig *rig, enum way way, int error, int cr
 	                   : way == BY_WAITING            ? 0
 	                   : way == BY_WAITING_BRIEFLY    ? -ETIMEDOUT
 	                                                  : -EAGAIN))
-		sim_check(crowd > rig->fewest_unleased + (int)rig->config.max_queued,
+		sim_check(rig->has_other_work || crowd > rig->fewest_unleased + (int)rig->config.max_queued,
 		          "bounded: refused with at most %d jobs in the pool", crowd);
 	else
 		sim_fail("a submit gave: %s", strerror(-error));
@@ -168,7 +168,8 @@ int offer(struct rig *rig, enum way way, int count, job_body body)
 
 	sim_note("is answered %d", error);
 	sim_check(errno == MARKED_ERRNO, "a submit changed errno");
-	sim_check(!slow_call || me.attached_to != rig || way == BY_WAITING || way == BY_WAITING_BRIEFLY ||
+	sim_check(!slow_call || (rig->config.record_latency && strcmp(slow_call, "clock_gettime") == 0) ||
+	                  me.attached_to != rig || way == BY_WAITING || way == BY_WAITING_BRIEFLY ||
 	                  crowd > (int)rig->config.queue_capacity,
 	          "lock-free: a submit made %s", slow_call);
 	sim_check(!must_refuse || !rig->is_stopping || error == -ESHUTDOWN, "a stopping pool answered %d",

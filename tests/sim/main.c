@@ -82,6 +82,7 @@ static void warm_up(void)
 
 	rig->config.min_threads = 1;
 	rig_start(rig);
+	rig_stats(rig);
 	rig_destroy(rig);
 }
 
@@ -112,7 +113,7 @@ int main(int argc, char **argv)
 	}
 
 	signal(SIGSEGV, report_crash);
-	sim_run(&options, warm_up);
+	sim_run(&(struct sim_options){ .max_steps = MAX_STEPS, .keeps_statics = true }, warm_up);
 	options.trace = trace;
 	options.on_failure = say_how_to_replay;
 	for (options.seed = first; options.seed - first < count; options.seed++) {
@@ -123,7 +124,7 @@ int main(int argc, char **argv)
 	}
 	for_each_scenario (scenario)
 		if (scenario->schedules)
-			printf("%-12s %8lu schedules, of %6lu steps on average\n", scenario->name,
+			printf("%-14s %8lu schedules, of %6lu steps on average\n", scenario->name,
 			       scenario->schedules, scenario->steps / scenario->schedules);
 	printf("All %lu schedules from seed %lu passed.\n", count, first);
 	return 0;

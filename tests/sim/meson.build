@@ -17,7 +17,8 @@ sim_library = static_library(
   override_options: 'b_lto=false',
 )
 
-sim_link_args = []
+# The library hashes addresses, so a replay needs the same ones.
+sim_link_args = ['-no-pie']
 foreach call : [
   '__pthread_register_cancel', '__pthread_unregister_cancel', '__pthread_unwind_next', 'aligned_alloc',
   'calloc', 'clock_gettime', 'close', 'eventfd', 'eventfd_read', 'eventfd_write', 'fopen64', 'free',
@@ -26,6 +27,7 @@ foreach call : [
   'pthread_exit', 'pthread_getcpuclockid', 'pthread_join', 'pthread_key_create', 'pthread_kill',
   'pthread_mutex_lock', 'pthread_mutex_unlock', 'pthread_self', 'pthread_setname_np', 'pthread_setspecific',
   'pthread_sigmask', 'pthread_tryjoin_np', 'read', 'realloc', 'sched_getaffinity', 'sched_getscheduler',
+  'sched_yield',
   'strdup', 'syscall',
 ]
   sim_link_args += '-Wl,--wrap=' + call
@@ -56,6 +58,9 @@ sim = executable(
   'scenarios/control.c',
   'scenarios/lifecycle.c',
   'scenarios/queue.c',
+  'scenarios/source.c',
+  'scenarios/tasks.c',
+  'task_ledger.c',
   dependencies: sim_dep,
 )
 test('sim', sim, suite: 'quick', timeout: 120)

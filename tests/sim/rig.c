@@ -97,7 +97,8 @@ static void expect_exact_capacity(struct rig *rig)
 	bool fills = bound < 20;
 	int taken = 0;
 
-	sim_settle(0);
+	/* A cancelled task keeps its place until a worker reaches it. */
+	sim_settle(rig->has_other_work ? rig_patience(rig) : 0);
 	rig->gate.value = rig->arrived.value = 0;
 	while (taken < (fills ? bound + 1 : threads) && offer(rig, BY_SUBMIT, 1, wait_at_gate) == 0)
 		taken++;
@@ -112,7 +113,7 @@ static void expect_quiet(struct rig *rig)
 	const struct quay_config *config = &rig->config;
 	bool shrinks = config->idle_timeout != QUAY_FOREVER;
 
-	sim_check(sim_settle(QUAY_SEC(1) + (shrinks ? 10 * config->idle_timeout : 0)) ||
+	sim_check(sim_settle(2 * LONGEST_DELAY + (shrinks ? 10 * config->idle_timeout : 0)) ||
 	                  (shrinks && config->idle == QUAY_IDLE_SPIN),
 	          "quiet when idle: a thread still has a timeout");
 
@@ -130,7 +131,7 @@ void rig_finish(struct rig *rig)
 		sim_check(quay_pool_drain(rig->pool, QUAY_FOREVER) == 0, "a drain failed");
 		expect_books_to_balance(rig);
 	}
-	if (!sim_one_in(4)) {
+	if (!rig->may_be_stopping && !sim_one_in(4)) {
 		expect_jobs_to_end(rig);
 		if (sim_one_in(3))
 			expect_quiet(rig);

@@ -12,6 +12,9 @@
 /* The longest that an idle machine may keep a job waiting: a few ticks, and a few waves of new threads. */
 #define PATIENCE QUAY_MS(8)
 
+/* Of a timer. The manager may still wake once for one that was cancelled. */
+#define LONGEST_DELAY QUAY_SEC(100)
+
 enum way {
 	BY_SUBMIT,
 	BY_WAITING,

@@ -2,8 +2,8 @@
  * Counts the writes to shared cache lines for each job of a flood, and fails above the target.
  *
  * Every thread has a core of its own, all of one speed. A write counts if another core has a copy of the
- * line, which has to be taken from it; a failed CAS is a write. A line serves one writer at a time, so sharing
- * slows threads down. The lines that carry the jobs themselves are prefetched, and counted apart.
+ * line, which has to be taken from it; a failed CAS is a write. A line serves one writer at a time, so
+ * sharing slows threads down. The lines that carry the jobs themselves are prefetched, and counted apart.
  */
 #include "machine/machine.h"
 
@@ -209,7 +209,10 @@ static bool read_count(const char *text, int *count)
 int main(int argc, char **argv)
 {
 	if (argc == 3 && read_count(argv[1], &flood.submitters) && read_count(argv[2], &flood.seats))
-		sim_run(&(struct sim_options){ .max_steps = UINT64_MAX, .even_pace = true }, run_flood);
+		sim_run(&(struct sim_options){ .max_steps = UINT64_MAX,
+		                               .even_pace = true,
+		                               .keeps_statics = true },
+		        run_flood);
 	fputs("Usage: sharing SUBMITTERS SEATS, each from 1 to 64\n", stderr);
 	return 2;
 }

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define BUFFERED_STORES 16
+#define MAX_UNDONE_STORES 65536
 
 struct store {
 	void *address;
@@ -23,10 +24,11 @@ static struct buffer {
 
 static bool buffering;
 
-void atomics_reset(void)
-{
-	buffering = !options.even_pace && sim_one_in(2);
-}
+/* What a run overwrote in the library's static variables, which the next run must find as they were. */
+static struct {
+	int count;
+	struct store stores[MAX_UNDONE_STORES];
+} undo;
 
 static inline void commit(struct store store)
 {
@@ -43,6 +45,22 @@ static inline void commit(struct store store)
 	default:
 		*(uint64_t *)store.address = store.value;
 	}
+}
+
+void atomics_reset(void)
+{
+	while (undo.count)
+		commit(undo.stores[--undo.count]);
+	buffering = !options.even_pace && sim_one_in(2);
+}
+
+static inline void note_old_value(void *address, size_t size)
+{
+	if (memory_is_simulated(address) || is_private(address) || options.keeps_statics)
+		return;
+	sim_check(undo.count < MAX_UNDONE_STORES, "MAX_UNDONE_STORES is too small");
+	undo.stores[undo.count] = (struct store){ address, size, 0 };
+	memcpy(&undo.stores[undo.count++].value, address, size);
 }
 
 static void drain(struct buffer *buffer)
@@ -140,15 +158,17 @@ static inline void store(struct store store, int order, const void *site)
 	if (delayed) {
 		buffer->stores[buffer->count++] = store;
 	} else {
+		note_old_value(store.address, store.size);
 		commit(store);
 		note_write();
 	}
 }
 
-static inline void begin_update(const void *site)
+static inline void begin_update(void *address, size_t size, const void *site)
 {
 	step(site);
 	drain_stores();
+	note_old_value(address, size);
 }
 
 static inline void end_update(const char *name, const void *address, int order, uint64_t value)
@@ -161,7 +181,7 @@ static inline void end_update(const char *name, const void *address, int order, 
 #define DEFINE_UPDATE(bits, type, name, result)                                  \
 	type __tsan_atomic##bits##_##name(type *object, type operand, int order) \
 	{                                                                        \
-		begin_update(CALLER);                                            \
+		begin_update(object, sizeof(type), CALLER);                      \
 		type old = *object;                                              \
 		*object = (type)(result);                                        \
 		end_update(#name, object, order, *object);                       \
@@ -185,7 +205,7 @@ static inline void end_update(const char *name, const void *address, int order, 
 	static type swap_if##bits(type *object, type expected, type value, int order, int failure,           \
 	                          const void *site)                                                          \
 	{                                                                                                    \
-		begin_update(site);                                                                          \
+		begin_update(object, sizeof(type), site);                                                    \
 		type old = *object;                                                                          \
 		if (old == expected)                                                                         \
 			end_update("cas", object, order, *object = value);                                   \

@@ -188,6 +188,14 @@ static void yield(void)
 	scheduler_leave();
 }
 
+int WRAP(sched_yield)(void)
+{
+	slow_step(CALLER, "sched_yield");
+	if (!options.even_pace)
+		yield();
+	return 0;
+}
+
 static void preempt(void)
 {
 	plan_preemption();

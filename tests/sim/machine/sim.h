@@ -19,7 +19,8 @@
 struct sim_options {
 	uint64_t seed;
 	uint64_t max_steps;
-	bool even_pace; /* each thread has a core of the same speed, and nothing is left to chance */
+	bool even_pace;     /* each thread has a core of the same speed, and nothing is left to chance */
+	bool keeps_statics; /* otherwise the next run starts with the atomic ones as this one did */
 	bool trace;
 	void (*on_failure)(void); /* says how to run it again */
 };

@@ -75,7 +75,7 @@ void scenario_barrier(void)
 	rig_finish(rig);
 }
 
-static struct rig *start_rig_for_streaks(void)
+struct rig *start_rig_for_streaks(void)
 {
 	struct rig *rig = rig_draw(2, 3);
 
@@ -109,6 +109,13 @@ static void work_an_instant(struct rig *rig)
 	sim_work(150);
 }
 
+void make_a_worker_brisk(struct rig *rig)
+{
+	offer(rig, BY_BATCH, sim_between(90, 170), work_an_instant);
+	if (sim_one_in(3))
+		sim_sleep((uint64_t)sim_between(20000, 40000));
+}
+
 static void misbehave(struct rig *rig)
 {
 	if (sim_one_in(2))
@@ -123,9 +130,7 @@ void scenario_sprints(void)
 	struct rig *rig = start_rig_for_streaks();
 
 	plan_barrier(rig);
-	offer(rig, BY_BATCH, sim_between(90, 130), work_an_instant);
-	if (sim_one_in(3))
-		sim_sleep((uint64_t)sim_between(20000, 40000));
+	make_a_worker_brisk(rig);
 	while (guests_left) {
 		offer(rig, BY_BATCH, sim_between(1, 6), do_nothing);
 		if (sim_one_in(3))

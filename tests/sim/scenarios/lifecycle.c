@@ -15,7 +15,7 @@ static void stop_somehow(struct rig *rig, bool aborts, uint64_t timeout)
 		          "exactly once: a stop returned before an accepted job had ended");
 }
 
-static void act_as_stopper(void *rig)
+void act_as_stopper(void *rig)
 {
 	maybe_pause();
 	stop_somehow(rig, sim_one_in(2), sim_pick(0, QUAY_US(20), QUAY_FOREVER));
@@ -66,12 +66,9 @@ void scenario_stop(void)
 	          "the pool did not stop");
 	expect_books_to_balance(rig);
 	sim_check(rig_stats(rig).threads == 0, "a stopped pool has threads");
-	if (sim_one_in(3)) {
+	if (sim_one_in(3))
 		restart(rig);
-		rig_finish(rig);
-	} else {
-		rig_destroy(rig);
-	}
+	rig_finish(rig);
 }
 
 static void announce(struct rig *rig)
