@@ -2,9 +2,10 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
-#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#define READ_SIZE 4096
 
 /* With this much unsent, no more requests are taken: a client that does not read cannot use up memory. */
 #define OUTPUT_HIGH_WATER 16384
@@ -18,11 +19,7 @@ static uint64_t idle_timeout(const struct connection *connection)
 
 void connection_open(struct connection *connection, struct server *server, int fd)
 {
-	/* The input is left alone, so that its pages cost nothing until they are used. */
-	memset(connection, 0, offsetof(struct connection, input));
-	connection->server = server;
-	connection->fd = fd;
-	connection->may_read = true;
+	*connection = (struct connection){ .server = server, .fd = fd, .may_read = true };
 	connection->deadline = quay_now() + idle_timeout(connection);
 	request_reset(&connection->request);
 	atomic_fetch_add_explicit(&server->connections, 1, memory_order_relaxed);
@@ -33,6 +30,7 @@ void connection_close(struct connection *connection)
 	atomic_fetch_sub_explicit(&connection->server->connections, 1, memory_order_relaxed);
 	close(connection->fd);
 	request_free(&connection->request);
+	buffer_free(&connection->input);
 	buffer_free(&connection->output);
 }
 
@@ -46,7 +44,7 @@ void connection_note_events(struct connection *connection, uint32_t events)
 
 static bool has_input(const struct connection *connection)
 {
-	return connection->parsed < connection->received;
+	return connection->input.length;
 }
 
 static bool has_output(const struct connection *connection)
@@ -54,17 +52,28 @@ static bool has_output(const struct connection *connection)
 	return connection->output.length || connection->output.failed;
 }
 
+static void consume(struct connection *connection, size_t size)
+{
+	connection->parsed += size;
+	if (connection->parsed == connection->input.length) {
+		connection->parsed = 0;
+		buffer_clear(&connection->input);
+	}
+}
+
 static bool receive(struct connection *connection)
 {
 	if (has_input(connection) || !connection->may_read)
 		return true;
 
-	ssize_t size = recv(connection->fd, connection->input, INPUT_SIZE, 0);
+	char bytes[READ_SIZE];
+	ssize_t size = recv(connection->fd, bytes, READ_SIZE, 0);
 	/* A short read has emptied the socket, so the next byte brings an event. The end brings no second. */
-	connection->may_read = size == INPUT_SIZE || (size > 0 && connection->peer_is_done);
-	connection->parsed = 0;
-	connection->received = (size_t)MAX(size, 0);
-	return size > 0 || (size < 0 && errno == EAGAIN);
+	connection->may_read = size == READ_SIZE || (size > 0 && connection->peer_is_done);
+	if (size <= 0)
+		return size < 0 && errno == EAGAIN;
+	buffer_add(&connection->input, bytes, (size_t)size);
+	return !connection->input.failed;
 }
 
 /* Only sending moves the deadline, so a request cannot stay for ever by arriving byte by byte. */
@@ -116,8 +125,8 @@ static void answer_input(struct connection *connection)
 
 	while (connection->phase == PHASE_SERVING && has_input(connection) &&
 	       connection->output.length < OUTPUT_HIGH_WATER) {
-		connection->parsed += request_parse(request, connection->input + connection->parsed,
-		                                    connection->received - connection->parsed);
+		consume(connection, request_parse(request, connection->input.data + connection->parsed,
+		                                  connection->input.length - connection->parsed));
 		if (!request->is_complete)
 			return;
 
@@ -142,7 +151,7 @@ static enum need linger(struct connection *connection, uint64_t now)
 		connection->deadline = now + LINGER_TIME;
 		shutdown(connection->fd, SHUT_WR);
 	}
-	connection->parsed = connection->received;
+	consume(connection, connection->input.length - connection->parsed);
 	return receive(connection) ? need_for_input(connection) : NEED_CLOSE;
 }
 

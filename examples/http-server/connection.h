@@ -4,8 +4,6 @@
 #include "routes.h"
 #include "server.h"
 
-#define INPUT_SIZE 4096
-
 enum phase {
 	PHASE_SERVING,
 	PHASE_FINISHING, /* the last reply is in the output */
@@ -20,10 +18,9 @@ struct connection {
 	bool peer_is_done; /* the end of the input is behind what has arrived */
 	uint64_t deadline;
 	struct request request;
+	struct buffer input; /* empty between turns, unless pipelined requests wait */
 	struct buffer output;
-	size_t sent;
-	size_t parsed, received; /* of the input */
-	char input[INPUT_SIZE];
+	size_t parsed, sent;
 };
 
 enum need {

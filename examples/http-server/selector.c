@@ -276,8 +276,7 @@ void selector_adopt(struct selector *selector, int fd)
 		close(fd);
 		return;
 	}
-	memset(client, 0, offsetof(struct client, connection));
-	client->selector = selector;
+	*client = (struct client){ .selector = selector };
 	connection_open(&client->connection, selector->server, fd);
 	post_to_inbox(client);
 }
