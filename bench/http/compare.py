@@ -109,7 +109,7 @@ def compare(quay: Server, jetty: Server, loads: list[str], options: argparse.Nam
 
 def overload(quay: Server, seconds: int) -> None:
     print_head('phase', 'connections', 'offered/s', 'served/s', 'shed/s', 'p99 (ms)', 'resident (MiB)')
-    for phase in 'before', 'overload', 'overload', 'overload', 'after':
+    for phase in 'before', *['overload'] * 5, 'after':
         connections = OVERLOAD_CONNECTIONS if phase == 'overload' else NORMAL_CONNECTIONS
         result = quay.load(OVERLOAD_PATH, connections, seconds)
         counts = result.replies, result.replies - result.refusals, result.refusals
