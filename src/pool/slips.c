@@ -55,7 +55,7 @@ int slips_open_page(struct slips *slips, char **next)
 	if (!*next)
 		store_keep_for_submitter(&slips->store);
 
-	uint32_t id = store_take(&slips->store);
+	uint32_t id = store_take(&slips->store, NULL);
 	if (!id)
 		return -ENOMEM;
 

@@ -56,5 +56,5 @@ static inline void slip_return(void *slip)
 	struct slip_page *page = (void *)((char *)slip - (uintptr_t)slip % SLIP_PAGE_SIZE);
 
 	if (unlikely(atom_sub(&page->unreturned, 1, acq_rel) == 1))
-		store_give(&page->slips->store, page->id);
+		store_give(&page->slips->store, page->id, NULL);
 }

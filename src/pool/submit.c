@@ -9,6 +9,8 @@
 #define DEEP_QUEUE 1024
 #define SHORT_NAP QUAY_US(20)
 #define LONG_NAP QUAY_US(500)
+#define SHORT_SPIN QUAY_US(1)
+#define MAX_PAUSES 3
 
 /* A full queue hardly drains faster than this. */
 #define JOBS_PER_NANOSECOND 2
@@ -124,39 +126,53 @@ static int sleep_for_room(struct quay_pool *pool, uint32_t key, uint64_t deadlin
 	return deadlock ? -EDEADLK : 0;
 }
 
-/* Being woken by each job that ends would cost the workers a system call per job. False if it did not wait.
- */
-static bool let_room_build_up(struct quay_pool *pool, uint64_t timeout)
+static bool can_spin_for_room(const struct quay_pool *pool)
 {
-	const struct settings *settings = &pool->settings;
-	uint64_t shortest_drain = settings->config.max_queued / JOBS_PER_NANOSECOND;
+	return pool->settings.has_cpu_to_spin_on && seats_have_brisk(&pool->sched.seats);
+}
 
-	if (shortest_drain < SHORT_NAP && settings->has_cpu_to_spin_on &&
-	    seats_have_brisk(&pool->sched.seats)) {
-		for (uint64_t until = deadline_after(MIN(QUAY_US(1) + shortest_drain, timeout));
-		     clock_now() < until;)
-			cpu_relax();
-		return true;
+static void let_room_build_up(struct quay_pool *pool, uint64_t deadline)
+{
+	uint64_t shortest_drain = pool->settings.config.max_queued / JOBS_PER_NANOSECOND;
+	uint64_t now = clock_now(), time_left = deadline - MIN(now, deadline);
+
+	if (shortest_drain >= SHORT_NAP || !can_spin_for_room(pool)) {
+		futex_nap(MIN(time_left, MIN(MAX(shortest_drain, SHORT_NAP), LONG_NAP)));
+		return;
 	}
-	if (settings->config.max_queued < DEEP_QUEUE)
-		return false;
-	futex_nap(MIN(timeout, MIN(MAX(shortest_drain, SHORT_NAP), LONG_NAP)));
-	return true;
+	for (uint64_t until = now + MIN(time_left, SHORT_SPIN + shortest_drain); clock_now() < until;)
+		cpu_relax();
+}
+
+/* Being woken by each job that ends would cost the workers a system call per job, so it first waits unseen.
+ */
+static int queue_after_pauses(struct quay_pool *pool, struct submitter *self, struct quay_job job,
+                              uint64_t timeout, uint64_t *deadline)
+{
+	bool is_deep = pool->settings.config.max_queued >= DEEP_QUEUE;
+
+	self->account.holds_out = timeout && is_deep;
+	int error = admit_and_queue(pool, self, &job, 1);
+
+	*deadline = error == -EAGAIN ? deadline_after(timeout) : QUAY_FOREVER;
+	for (int pause = 0; error == -EAGAIN && pause < MAX_PAUSES; pause++) {
+		if ((!is_deep && !can_spin_for_room(pool)) || deadline_has_passed(*deadline))
+			break;
+		let_room_build_up(pool, *deadline);
+		error = admit_and_queue(pool, self, &job, 1);
+	}
+	self->account.holds_out = false;
+	return error;
 }
 
 static int wait_and_queue(struct quay_pool *pool, struct submitter *self, struct quay_job job,
                           uint64_t timeout)
 {
-	struct sched *sched = &pool->sched;
-	int error = admit_and_queue(pool, self, &job, 1);
-	if (error != -EAGAIN)
-		return error;
+	uint64_t deadline;
+	int error = queue_after_pauses(pool, self, job, timeout, &deadline);
 
-	uint64_t deadline = deadline_after(timeout);
-	if (timeout && let_room_build_up(pool, timeout))
-		error = admit_and_queue(pool, self, &job, 1);
-	while (error == -EAGAIN) {
-		uint32_t key = event_arm(&sched->admission.room);
+	while (error == -EAGAIN && (error = admit_and_queue(pool, self, &job, 1)) == -EAGAIN) {
+		uint32_t key = event_arm(&pool->sched.admission.room);
 
 		if ((error = admit_and_queue(pool, self, &job, 1)) != -EAGAIN)
 			break;
@@ -164,7 +180,6 @@ static int wait_and_queue(struct quay_pool *pool, struct submitter *self, struct
 			return -ETIMEDOUT;
 		if (sleep_for_room(pool, key, deadline))
 			return -EDEADLK;
-		error = admit_and_queue(pool, self, &job, 1);
 	}
 	return error;
 }

@@ -194,6 +194,9 @@ static bool draw_from_budget(struct admission *admission, struct account *accoun
 
 	uint32_t left = budget.room - jobs;
 	uint32_t share = left / (2 * atom_load(&admission->drawers, relaxed));
+	if (account->holds_out)
+		share = MAX(share, MIN(left, BATCH_JOBS));
+
 	/* Credit is spent with no look at the gate, and a record can pass from an insider to anybody. */
 	uint32_t credit = budget.gate == GATE_OPEN ? MIN(share, TAIL_MAX_CREDIT) : 0;
 
@@ -205,6 +208,21 @@ static bool draw_from_budget(struct admission *admission, struct account *accoun
 		return true;
 	set_credit(account, 0);
 	return false;
+}
+
+/* Near the bound grants are tiny, and each job writes the budget's line. This much room avoids that. */
+static uint64_t room_to_spare(const struct admission *admission, const struct account *account)
+{
+	enum {
+		SMALL_PART = 8
+	};
+
+	if (!account->holds_out)
+		return 0;
+
+	uint64_t full_grants = (uint64_t)atom_load(&admission->drawers, relaxed) * TAIL_MAX_CREDIT;
+	uint64_t part_of_bound = atom_load(&admission->bound, relaxed) / SMALL_PART;
+	return MIN(full_grants, part_of_bound);
 }
 
 static NOINLINE int admit_without_credit(struct admission *admission, struct account *account, uint32_t jobs,
@@ -223,7 +241,7 @@ static NOINLINE int admit_without_credit(struct admission *admission, struct acc
 				return 0;
 			admission_withdraw(admission, account);
 			thin_out(&losses);
-		} else if (room_left(admission) >= jobs)
+		} else if (room_left(admission) >= jobs + room_to_spare(admission, account))
 			recount(admission, budget, budget.gate);
 		else
 			return -EAGAIN;

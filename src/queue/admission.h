@@ -26,6 +26,7 @@ struct account {
 	_Atomic uint64_t accepted, rejected;
 	_Atomic uint64_t *tail; /* holds the credit */
 	bool has_drawn;
+	bool holds_out; /* it would rather be refused than scrape the last of the room together */
 	struct account *next;
 };
 

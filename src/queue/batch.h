@@ -46,6 +46,7 @@ struct cursor {
 	uint64_t base;  /* the head at slot 0 of our generation */
 	uint32_t limit; /* slots below it are known to be published */
 	bool met_sprint;
+	bool met_rival; /* another worker claims from it too; for its owner to clear */
 	struct listing listing;
 };
 
@@ -118,7 +119,7 @@ static inline uint64_t cursor_slot(const struct cursor *cursor, uint64_t head)
 }
 
 /* Claims the next job below the limit, and returns its slot + 1, or 0. */
-static inline uint32_t cursor_claim(const struct cursor *cursor, struct quay_job *job)
+static inline uint32_t cursor_claim(struct cursor *cursor, struct quay_job *job)
 {
 	if (cursor_has_ended(cursor))
 		return 0;
@@ -132,5 +133,6 @@ static inline uint32_t cursor_claim(const struct cursor *cursor, struct quay_job
 		*job = slot_read(&cursor->slots[slot]);
 		if (atom_cas(&cursor->batch->head, &head, head_after(head, 1), seq_cst, relaxed))
 			return (uint32_t)slot + 1;
+		cursor->met_rival = true;
 	}
 }

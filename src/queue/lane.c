@@ -29,7 +29,7 @@ void lane_recycle(struct lane *lane, struct store *store, uint32_t id)
 	if (lane_filled(lane, store_header(store, id)) && lane->spare_count == 0)
 		push_spare(lane, store, id);
 	else
-		store_give(store, id);
+		store_give(store, id, atom_load(&store_header(store, id)->tail, relaxed));
 }
 
 int lane_reserve(struct lane *lane, struct store *store, size_t jobs)
@@ -37,11 +37,11 @@ int lane_reserve(struct lane *lane, struct store *store, size_t jobs)
 	size_t room = -tail_offset(lane_tail(lane)) % BATCH_JOBS;
 
 	while (room + (size_t)lane->spare_count * BATCH_JOBS < jobs) {
-		uint32_t id = store_take(store);
+		uint32_t id = store_take(store, &lane->tail);
 
 		if (!id) {
 			while (lane->spare_count)
-				store_give(store, pop_spare(lane, store));
+				store_give(store, pop_spare(lane, store), &lane->tail);
 			return -ENOMEM;
 		}
 		push_spare(lane, store, id);
@@ -94,11 +94,11 @@ bool lane_look_ahead(struct lane *lane, struct store *store)
 	if (stretches_left) {
 		lane->next_stretch = &lane->slots[(stretch + 1) * LANE_STRETCH];
 		if (lane->spare_count == 0)
-			store_prefetch_take(store, stretches_left == 1);
+			store_prefetch_take(store, &lane->tail, stretches_left == 1);
 		return false;
 	}
 
-	uint32_t id = lane->spare_count ? 0 : store_take_warm(store);
+	uint32_t id = lane->spare_count ? 0 : store_take_warm(store, &lane->tail);
 	if (id)
 		push_spare(lane, store, id);
 	if (lane->spare_count)

@@ -176,9 +176,11 @@ static bool rob(struct run_queue *queue, struct taker *thief, const struct bitma
 static bool steal(struct run_queue *queue, struct taker *thief, const struct bitmap *spared,
                   struct quay_job *job)
 {
-	while (rob(queue, thief, spared))
+	while (rob(queue, thief, spared)) {
+		thief->cursor.met_rival = true;
 		if (claim_from_cursor(queue, thief, job))
 			return true;
+	}
 	return false;
 }
 

@@ -69,6 +69,15 @@ void run_queue_look_ahead(struct run_queue *queue, struct lane *lane, bool lists
 /* Claims a job from wherever the most urgent one is. */
 bool run_queue_take(struct run_queue *queue, struct taker *taker, struct quay_job *job);
 
+/* Whether the last job was claimed in a contest. */
+static inline bool run_queue_met_rival(struct taker *taker)
+{
+	bool met = taker->cursor.met_rival;
+
+	taker->cursor.met_rival = false;
+	return met;
+}
+
 static inline bool run_queue_is_in_own_batch(const struct taker *taker)
 {
 	return taker->in_own_batch;

@@ -77,7 +77,8 @@ int store_init(struct store *store, size_t jobs, struct event *bell)
 	table_init(&store->headers, sizeof(struct batch));
 	table_init(&store->pages, BATCH_BYTES);
 	store->bell = bell;
-	atomic_init(&store->warm, empty);
+	for (unsigned shelf = 0; shelf < STORE_SHELVES; shelf++)
+		atomic_init(&store->warm[shelf].top, empty);
 	atomic_init(&store->cold, empty);
 	atomic_init(&store->resident, batches);
 	atomic_init(&store->kept_resident, batches);
@@ -87,7 +88,7 @@ int store_init(struct store *store, size_t jobs, struct event *bell)
 		uint32_t id = take_unused(store);
 
 		slot_fill(store_slots(store, id), (struct quay_job){ 0 });
-		store_give(store, id);
+		store_give(store, id, NULL);
 	}
 	return error;
 }
@@ -113,25 +114,36 @@ static bool has_surplus(const struct store *store)
 	return atom_load(&store->resident, seq_cst) > atom_load(&store->kept_resident, relaxed);
 }
 
-uint32_t store_take_warm(struct store *store)
+static unsigned shelf_of(const void *user)
 {
-	return pop(store, &store->warm);
+	return (unsigned)((uintptr_t)user * UINT64_C(0x9e3779b97f4a7c15) >> (64 - STORE_SHELF_BITS));
 }
 
-void store_prefetch_take(struct store *store, bool second)
+uint32_t store_take_warm(struct store *store, const void *user)
 {
-	prefetch_for_write(&store->warm);
+	uint32_t id = 0;
+
+	for (unsigned i = 0; i < STORE_SHELVES && !id; i++)
+		id = pop(store, &store->warm[(shelf_of(user) + i) % STORE_SHELVES].top);
+	return id;
+}
+
+void store_prefetch_take(struct store *store, const void *user, bool second)
+{
+	_Atomic struct stack_top *stack = &store->warm[shelf_of(user)].top;
+
+	prefetch_for_write(stack);
 	if (second) {
-		struct stack_top top = atom_load(&store->warm, acquire);
+		struct stack_top top = atom_load(stack, acquire);
 
 		if (top.id)
 			prefetch_for_write(store_header(store, top.id));
 	}
 }
 
-uint32_t store_take(struct store *store)
+uint32_t store_take(struct store *store, const void *user)
 {
-	uint32_t id = store_take_warm(store);
+	uint32_t id = store_take_warm(store, user);
 	if (likely(id))
 		return id;
 
@@ -145,9 +157,9 @@ uint32_t store_take(struct store *store)
 	return id;
 }
 
-void store_give(struct store *store, uint32_t id)
+void store_give(struct store *store, uint32_t id, const void *user)
 {
-	push(store, &store->warm, id);
+	push(store, &store->warm[shelf_of(user)].top, id);
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -176,7 +188,7 @@ void store_trim(struct store *store)
 	atom_store(&store->wants_trim, false, seq_cst);
 	do {
 		for (count = 0; count < TRIM_GROUP && has_surplus(store); count++) {
-			if (!(ids[count] = pop(store, &store->warm)))
+			if (!(ids[count] = store_take_warm(store, NULL)))
 				break;
 			atom_sub(&store->resident, 1, seq_cst);
 		}

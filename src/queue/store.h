@@ -14,10 +14,19 @@ struct stack_top {
 	uint32_t changes;
 };
 
+/* Warm batches are spread over this many stacks, so that a crowd of submitters does not queue for one line.
+ */
+#define STORE_SHELF_BITS 4
+#define STORE_SHELVES (1u << STORE_SHELF_BITS)
+
+struct shelf {
+	CACHE_ALIGNED _Atomic struct stack_top top;
+};
+
 struct store {
 	struct table headers, pages;
 	struct event *bell;
-	CACHE_ALIGNED _Atomic struct stack_top warm;
+	struct shelf warm[STORE_SHELVES];
 	CACHE_ALIGNED _Atomic struct stack_top cold;
 	_Atomic uint32_t ever_used; /* the highest id */
 	_Atomic uint32_t reserved;  /* so many can be in use without an allocation */
@@ -35,16 +44,17 @@ int store_reserve_for_submitter(struct store *store);
 /* Tells the store that one more submitter is active, so that a trim leaves it its pages. */
 void store_keep_for_submitter(struct store *store);
 
-/* A batch's id, or 0 if there is no memory. */
-uint32_t store_take(struct store *store);
+/* A batch's id, or 0 if there is no memory. `user` is any address that picks the shelf to try first. */
+uint32_t store_take(struct store *store, const void *user);
 
 /* The same, but only if that is cheap. */
-uint32_t store_take_warm(struct store *store);
+uint32_t store_take_warm(struct store *store, const void *user);
 
 /* Asks for the first line that a take will need, or for the second once that has come. */
-void store_prefetch_take(struct store *store, bool second);
+void store_prefetch_take(struct store *store, const void *user, bool second);
 
-void store_give(struct store *store, uint32_t id);
+/* `user` is whoever is likely to want it next. */
+void store_give(struct store *store, uint32_t id, const void *user);
 
 static inline bool store_wants_trim(const struct store *store)
 {

@@ -51,7 +51,6 @@ void worker_run_leased(struct worker *self, struct quay_job job, const atomic_bo
 
 static ALWAYS_INLINE void run_next(struct worker *self, struct quay_job job)
 {
-	admission_report_room(&self->sched->admission);
 	begin_job(self, job, &self->tally->completed);
 	job.fn(job.arg);
 	end_job(self);
@@ -83,6 +82,7 @@ static bool sprint(struct worker *self)
 		if (unlikely(needs_attention(self) || interrupt_can_leave_traces(&self->interrupt)))
 			break;
 		sprint_note_claimed(sprint, claimed + 1);
+		admission_report_room(&self->sched->admission);
 		run_next(self, slot_read(&slots[claimed++]));
 		/* Pairs with process_fence() in call_off_sprint(): it sees the job end, or we see its tick.
 		 */
@@ -90,6 +90,18 @@ static bool sprint(struct worker *self)
 	}
 	sprint_end(sprint);
 	return is_watched;
+}
+
+static NOINLINE void run_timed(struct worker *self, struct quay_job job)
+{
+	interrupt_clean_up(&self->interrupt);
+	begin_job(self, job, &self->tally->completed);
+
+	uint64_t began = clock_now();
+	job.fn(job.arg);
+	seat_note_contested_job(&self->seat, clock_now() - began);
+	end_job(self);
+	seat_count_job(&self->seat);
 }
 
 static bool claim_next(struct worker *self, struct quay_job *job)
@@ -106,8 +118,12 @@ static bool claim_next(struct worker *self, struct quay_job *job)
 
 void worker_run_jobs(struct worker *self, struct quay_job job)
 {
-	worker_run_admitted(self, job);
-	seat_count_job(&self->seat);
+	if (run_queue_met_rival(&self->taker) && !sched_is_aborting(self->sched)) {
+		run_timed(self, job);
+	} else {
+		worker_run_admitted(self, job);
+		seat_count_job(&self->seat);
+	}
 	while (!needs_attention(self)) {
 		if (self->taker.found > MIN_SPRINT && seat_may_sprint(&self->sched->seats, &self->seat) &&
 		    (!sprint(self) || needs_attention(self)))
@@ -116,8 +132,12 @@ void worker_run_jobs(struct worker *self, struct quay_job job)
 			return;
 		/* Pairs with event_arm() and interrupt_send(): they see the last job end, or we see them. */
 		fence_after_rmw();
+		admission_report_room(&self->sched->admission);
 		interrupt_clean_up(&self->interrupt);
-		run_next(self, job);
+		if (unlikely(run_queue_met_rival(&self->taker)))
+			run_timed(self, job);
+		else
+			run_next(self, job);
 	}
 }
 

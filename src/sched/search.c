@@ -40,6 +40,18 @@ static void sample_backlog(struct worker *self)
 	atom_raise(&history->peak_queued, outstanding - MIN(threads, outstanding));
 }
 
+/* Brisk workers rob a holder that has no seat within microseconds, and if they do not, the manager's tick
+ * finds its jobs. Waking others instead would gather a crowd around every batch. */
+static bool leaves_rest_to_brisk(const struct worker *self)
+{
+	struct sched *sched = self->sched;
+	const struct seats *seats = &sched->seats;
+
+	return seats_have_brisk(seats) && !seat_is_taken(seats, &self->seat) &&
+	       !seat_is_brisk(seats, &self->seat) && !idle_has_spinner(&sched->idle) &&
+	       seats_cover(seats, run_queue_length(&sched->queue)) && !seats_have_lost_lately(seats);
+}
+
 bool worker_find_job(struct worker *self, struct quay_job *job)
 {
 	struct sched *sched = self->sched;
@@ -59,7 +71,8 @@ bool worker_find_job(struct worker *self, struct quay_job *job)
 	admission_report_room(&sched->admission);
 	if (seat_is_swamped(&sched->seats, &self->seat, run_queue_length(&sched->queue)))
 		sched_call_for_help(sched);
-	sched_pass_on(sched);
+	if (!leaves_rest_to_brisk(self))
+		sched_pass_on(sched);
 	return true;
 }
 
@@ -93,7 +106,7 @@ static bool spin(struct worker *self, bool *wanted)
 	uint64_t spun = 0;
 
 	/* A brisk worker will be back for new jobs in no time, and needs no rival. */
-	if (sched->idle.mode != QUAY_IDLE_SPIN && seats_have_other_brisk(&sched->seats, &self->seat))
+	if (sched->idle.mode != QUAY_IDLE_SPIN && seat_defers_to_brisk(&sched->seats, &self->seat))
 		return false;
 	if (!idle_start_spinning(&sched->idle, &self->idler))
 		return false;

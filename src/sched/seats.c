@@ -178,11 +178,19 @@ bool seat_is_swamped(const struct seats *seats, const struct seat *seat, uint32_
 	       work > WORK_WORTH_A_WAKE_UP * (uint64_t)bitmap_count(&seats->holders.brisk);
 }
 
+static uint64_t mean_job_time(const struct seat *seat, uint64_t now)
+{
+	uint64_t elapsed = now - seat->since;
+	uint64_t overall = (elapsed - MIN(seat->waited, elapsed)) / seat->jobs;
+
+	return seat->contested_jobs < MIN_JOBS ? overall
+	                                       : MIN(overall, seat->contested_time / seat->contested_jobs);
+}
+
 static void give_verdict(struct seats *seats, struct seat *seat, bool seated, uint64_t now)
 {
 	long sleeps = thread_sleep_count();
-	uint64_t elapsed = now - seat->since;
-	uint64_t job_time = (elapsed - MIN(seat->waited, elapsed)) / seat->jobs;
+	uint64_t job_time = mean_job_time(seat, now);
 	bool slept = sleeps != seat->sleeps;
 	bool has_jobs_to_share = seat->feeds_itself;
 

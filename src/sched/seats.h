@@ -37,6 +37,7 @@ struct seat {
 	uint32_t tick;
 	uint64_t since; /* when this window began; 0 if none has */
 	uint64_t jobs, waited;
+	uint64_t contested_jobs, contested_time;
 	uint64_t job_time; /* in the last window */
 	long sleeps;
 	bool feeds_itself; /* with more jobs than it needs to keep busy */
@@ -79,9 +80,12 @@ static inline bool seat_may_sprint(const struct seats *seats, const struct seat 
 	return seat_is_brisk(seats, seat) && atom_load(&seats->allow_sprints, relaxed);
 }
 
-static inline bool seats_have_other_brisk(const struct seats *seats, const struct seat *seat)
+/* Of several brisk workers, the one with the lowest id is the last to park. */
+static inline bool seat_defers_to_brisk(const struct seats *seats, const struct seat *seat)
 {
-	return bitmap_count(&seats->holders.brisk) > seat_is_brisk(seats, seat);
+	int first = bitmap_next(&seats->holders.brisk, NULL, 0);
+
+	return first >= 0 && first != seat->id;
 }
 
 /* ---- The worker. After it loses or leaves a seat, it must look for work or run the wake check. ---- */
@@ -107,6 +111,13 @@ uint64_t seat_patience(const struct seats *seats, const struct seat *seat);
 static inline void seat_note_wait(struct seat *seat, uint64_t waited)
 {
 	seat->waited += waited;
+}
+
+/* A crowd on one batch makes tiny jobs look slow, which draws more of a crowd. So such jobs are timed. */
+static inline void seat_note_contested_job(struct seat *seat, uint64_t time)
+{
+	seat->contested_jobs++;
+	seat->contested_time += time;
 }
 
 /* Its own jobs have put this many in its hand; a few are not worth sharing. */
