@@ -66,7 +66,7 @@ configure_variant() {
 	tsan) options=("${sanitized[@]}" -Db_sanitize=thread) ;;
 	coverage)
 		cc=gcc cxx=g++
-		options=(-Dbuildtype=debug -Db_lto=false -Db_coverage=true -Dc_args=-fprofile-update=atomic)
+		options=(-Dbuildtype=debugoptimized -Db_coverage=true -Dc_args=-fprofile-update=atomic)
 		;;
 	*)
 		echo "Unknown variant '$1': choose gcc, clang, asan, tsan or coverage." >&2

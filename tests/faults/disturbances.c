@@ -7,8 +7,8 @@
 
 SUITE(disturbances);
 
-/* ASan does not hold its allocator's locks across a fork, and a new thread takes them. */
-#ifdef UNDER_ASAN
+/* The sanitizers do not hold their allocator's locks across a fork, and a new thread takes them. */
+#if defined(UNDER_ASAN) || defined(UNDER_TSAN)
 #define FORK_AMID_NEW_THREADS false
 #else
 #define FORK_AMID_NEW_THREADS true
