@@ -40,8 +40,8 @@ static inline void cpu_relax(void)
 static inline void thin_out(unsigned *losses)
 {
 	enum {
-		FIRST_PAUSES = 8,
-		MAX_DOUBLINGS = 5
+		FIRST_PAUSES = 16,
+		MAX_DOUBLINGS = 4
 	};
 
 	for (unsigned pauses = FIRST_PAUSES << *losses; pauses; pauses--)

@@ -83,9 +83,11 @@ int idle_add_worker(struct idle *idle, struct idler *idler, int id)
 {
 	int error = table_grow(&idle->mailboxes, (uint32_t)id + 1);
 
-	if (!error)
-		*idler = (struct idler){ .mailbox = mailbox_of(idle, id), .id = id };
-	return error;
+	if (error)
+		return error;
+	*idler = (struct idler){ .mailbox = mailbox_of(idle, id), .id = id };
+	idler->mailbox->id = id;
+	return 0;
 }
 
 static void score_wait(struct idler *self, bool was_short)
@@ -309,6 +311,14 @@ bool idle_retire(struct idler *idler)
 enum mail idle_state(const struct idler *idler)
 {
 	return mailbox_state(idler->mailbox);
+}
+
+int idle_newcomer(const struct idle *idle)
+{
+	const struct mailbox *mailbox = atom_load(&idle->last_woken, seq_cst);
+	enum mail state = mailbox_state(mailbox);
+
+	return state == MAIL_WOKEN || state == MAIL_BUSY ? mailbox->id : -1;
 }
 
 bool idle_has_woken(const struct idle *idle)

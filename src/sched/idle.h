@@ -33,6 +33,7 @@ enum mail {
 
 struct mailbox {
 	CACHE_ALIGNED _Atomic uint32_t word;
+	int id;
 	struct quay_job payload;
 };
 
@@ -93,6 +94,9 @@ bool idle_retire(struct idler *idler);
 enum mail idle_state(const struct idler *idler);
 bool idle_has_ready(const struct idle *idle);
 bool idle_has_spinner(const struct idle *idle);
+
+/* The last worker to be woken, unless it is ready again or gone; else -1. */
+int idle_newcomer(const struct idle *idle);
 
 /* Whether the last worker to be woken has yet to run. */
 bool idle_has_woken(const struct idle *idle);

@@ -71,9 +71,23 @@ void sched_pass_on(struct sched *sched)
 		ask_for_thread(sched);
 }
 
+/* One helper at a time, until it has a seat: many at once would only gather around the same batches. */
+static bool helper_is_on_trial(const struct sched *sched)
+{
+	int id = idle_newcomer(&sched->idle);
+
+	return id >= 0 && !bitmap_has(&sched->seats.holders.seated, id);
+}
+
+bool sched_brisk_can_cope(const struct sched *sched)
+{
+	return seats_have_brisk(&sched->seats) && (ring_is_covered(sched) || helper_is_on_trial(sched));
+}
+
 void sched_call_for_help(struct sched *sched)
 {
-	if (!seats_are_full(&sched->seats) && !idle_alert_searcher(&sched->idle))
+	if (!seats_are_full(&sched->seats) && !helper_is_on_trial(sched) &&
+	    !idle_alert_searcher(&sched->idle))
 		idle_wake_parked(&sched->idle);
 }
 
@@ -89,7 +103,7 @@ static void sched_list(struct sched *sched, struct lane *lane, struct taker *mak
 		return;
 	if (idle_alert_searcher(&sched->idle) || seats_are_full(&sched->seats))
 		return;
-	if (on_ring && seats_have_brisk(&sched->seats) && ring_is_covered(sched))
+	if (on_ring && sched_brisk_can_cope(sched))
 		return;
 	if (!idle_wake_parked(&sched->idle))
 		ask_for_thread(sched);

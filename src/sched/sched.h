@@ -92,6 +92,9 @@ bool sched_wake_for_jobs(struct sched *sched);
 /* The same, and then asks the manager for a thread. */
 void sched_pass_on(struct sched *sched);
 
+/* Whether brisk workers can do without a wake-up for now. If not, the manager's next tick makes up for it. */
+bool sched_brisk_can_cope(const struct sched *sched);
+
 /* Sends one more ready worker to look, if there is a seat for it. */
 void sched_call_for_help(struct sched *sched);
 

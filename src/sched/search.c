@@ -46,10 +46,10 @@ static bool leaves_rest_to_brisk(const struct worker *self)
 {
 	struct sched *sched = self->sched;
 	const struct seats *seats = &sched->seats;
+	bool has_slow_jobs = seat_is_taken(seats, &self->seat) && !seat_is_brisk(seats, &self->seat);
 
-	return seats_have_brisk(seats) && !seat_is_taken(seats, &self->seat) &&
-	       !seat_is_brisk(seats, &self->seat) && !idle_has_spinner(&sched->idle) &&
-	       seats_cover(seats, run_queue_length(&sched->queue)) && !seats_have_lost_lately(seats);
+	return !has_slow_jobs && sched_brisk_can_cope(sched) && !idle_has_spinner(&sched->idle) &&
+	       !seats_have_lost_lately(seats);
 }
 
 bool worker_find_job(struct worker *self, struct quay_job *job)

@@ -53,7 +53,7 @@ static uint64_t probation(const struct seats *seats, uint64_t now)
 
 bool seats_have_lost_lately(const struct seats *seats)
 {
-	return probation(seats, clock_now()) > MIN_PROBATION;
+	return atom_load(&seats->probation, relaxed) && probation(seats, clock_now()) > MIN_PROBATION;
 }
 
 void seats_raise_probation(struct seats *seats, uint64_t now)
