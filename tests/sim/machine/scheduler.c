@@ -30,7 +30,7 @@ static struct {
 	uint64_t random, steps, idle_time;
 	uint64_t next_preemption, next_deadline, freeze_from;
 	int64_t lowest_priority;
-	bool freeze_at_site, someone_woke;
+	bool is_calm, freeze_at_site, someone_woke;
 } run;
 
 static uint64_t mix(uint64_t bits)
@@ -175,7 +175,9 @@ void scheduler_leave(void)
 
 static void suspend(enum thread_state state, uint64_t deadline)
 {
-	drain_stores();
+	/* A stall stands for any delay, that of a store too. */
+	if (state != THREAD_STALLED)
+		drain_stores();
 	self->state = state;
 	self->deadline = deadline;
 	run.next_deadline = MIN(run.next_deadline, deadline);
@@ -198,7 +200,12 @@ int WRAP(sched_yield)(void)
 
 static void preempt(void)
 {
+	struct sim_thread *other = &threads[sim_between(0, thread_count - 1)];
+
 	plan_preemption();
+	/* Left to the clock, a stall would hardly ever end in the middle of somebody's race. */
+	if (other->state == THREAD_STALLED)
+		make_runnable(other);
 	if (sim_one_in(temperament.preemptions_per_stall))
 		suspend(THREAD_STALLED, now + sim_pick(1000, 30000, 700000, 3000000));
 	else
@@ -219,6 +226,11 @@ void step(const void *site)
 	if (options.even_pace) {
 		if (pace_step())
 			scheduler_leave();
+		return;
+	}
+	if (run.is_calm) {
+		now++;
+		self->cpu_time++;
 		return;
 	}
 	now += temperament.step_time;
@@ -245,7 +257,8 @@ void step_reading_clock(const void *site)
 	}
 
 	int reads = self->idle_clock_reads++;
-	uint64_t time = MIN(temperament.clock_read_time << MIN(reads, 10), MAX_CLOCK_READ_TIME);
+	uint64_t first_time = run.is_calm ? PACE_CLOCK_READ : temperament.clock_read_time;
+	uint64_t time = MIN(first_time << MIN(reads, 10), MAX_CLOCK_READ_TIME);
 
 	now += time;
 	self->cpu_time += time;
@@ -306,6 +319,7 @@ void sim_sleep(uint64_t time)
 
 void sim_count_add(struct sim_count *count, int amount)
 {
+	step(CALLER);
 	drain_stores();
 	observe_sync(count, ACCESS_RELEASES);
 	count->value += amount;
@@ -330,6 +344,12 @@ bool sim_settle(uint64_t patience)
 {
 	sim_count_reaches(&(struct sim_count){ 0 }, 1, patience);
 	return run.next_deadline == SIM_FOREVER;
+}
+
+void sim_set_calm(bool is_calm)
+{
+	run.is_calm = is_calm;
+	plan_preemption();
 }
 
 void sim_freeze_someone(int steps)

@@ -71,6 +71,9 @@ bool sim_count_reaches(struct sim_count *count, int target, uint64_t patience);
 /* Lets the others run until `patience` is spent. True if all then sleep with no timeout. */
 bool sim_settle(uint64_t patience);
 
+/* While it is calm, nobody is preempted. That gets a scenario to a state which chance would seldom reach. */
+void sim_set_calm(bool is_calm);
+
 /* Stops whichever thread is running at some step among about the next `steps`, until sim_thaw(). */
 void sim_freeze_someone(int steps);
 void sim_never_freeze_me(void);

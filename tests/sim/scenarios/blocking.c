@@ -103,23 +103,42 @@ void scenario_seats(void)
 	rig_finish(rig);
 }
 
+/* Enough of these to outlast a probation of 20 us, with each just short enough to count as tiny. */
+#define JOBS_TO_BE_BRISK 100
+
 static void work_an_instant(struct rig *rig)
 {
 	(void)rig;
-	sim_work(150);
+	sim_work(215);
+}
+
+static struct sim_count warmed_up;
+
+static void end_calm(struct rig *rig)
+{
+	(void)rig;
+	sim_set_calm(false);
+	sim_count_add(&warmed_up, 1);
 }
 
 void make_a_worker_brisk(struct rig *rig)
 {
-	offer(rig, BY_BATCH, sim_between(90, 170), work_an_instant);
+	warmed_up.value = 0;
+	sim_set_calm(true);
+	offer(rig, BY_BATCH, JOBS_TO_BE_BRISK, work_an_instant);
+	offer(rig, BY_SUBMIT, 1, end_calm);
+	offer(rig, BY_BATCH, sim_between(1, 6), do_nothing);
 	if (sim_one_in(3))
-		sim_sleep((uint64_t)sim_between(20000, 40000));
+		sim_count_reaches(&warmed_up, 1, SIM_FOREVER);
 }
 
 static void misbehave(struct rig *rig)
 {
-	if (sim_one_in(2))
+	if (sim_one_in(3))
 		sim_sleep((uint64_t)sim_between(400000, 1600000));
+	else if (sim_one_in(2))
+		for (int slices = sim_between(4, 16); slices--;)
+			sim_work(QUAY_US(100));
 	else
 		do_anything(rig);
 }
@@ -133,13 +152,14 @@ void scenario_sprints(void)
 	make_a_worker_brisk(rig);
 	while (guests_left) {
 		offer(rig, BY_BATCH, sim_between(1, 6), do_nothing);
-		if (sim_one_in(3))
+		if (sim_one_in(2))
 			offer(rig, BY_SUBMIT, 1, misbehave);
 		invite(rig);
 	}
 	if (sim_one_in(2))
 		offer(rig, BY_BATCH, sim_between(1, 6), do_nothing);
 	if (sim_one_in(6)) {
+		sim_count_reaches(&warmed_up, 1, SIM_FOREVER);
 		maybe_pause();
 		rig->may_be_stopping = rig->may_be_aborting = true;
 		quay_pool_abort(rig->pool, 0);
@@ -148,6 +168,37 @@ void scenario_sprints(void)
 		return;
 	}
 	expect_barrier_to_open(rig);
+	rig_finish(rig);
+}
+
+static void try_a_few(void *rig)
+{
+	for (int tries = sim_between(1, 2); tries--;)
+		offer(rig, sim_one_in(4) ? BY_SUBMIT : BY_TRY, 1, do_nothing);
+	/* The drain must not be rescued by what this thread does on its way out. */
+	sim_count_reaches(&((struct rig *)rig)->gate, 1, SIM_FOREVER);
+}
+
+/* A call that loses a race for a worker takes its admission back, which a drain may be waiting for. */
+void scenario_drain(void)
+{
+	struct rig *rig = rig_draw(1, 2);
+	struct cast cast = { 0 };
+
+	rig->config.min_threads = 1;
+	rig_start(rig);
+	cast_add(&cast, 3, try_a_few, rig);
+	for (int drains = 0; drains < 2; drains++) {
+		sim_sleep((uint64_t)sim_between(1, 1500));
+
+		uint64_t began = rig->clock;
+		sim_check(quay_pool_drain(rig->pool, QUAY_FOREVER) == 0, "a drain failed");
+		for (const struct job *job = rig->jobs; job < rig->jobs + rig->offered; job++)
+			sim_check(!job->accepted_at || job->accepted_at > began || job->state == ENDED,
+			          "a drain returned before an earlier job had ended");
+	}
+	sim_count_add(&rig->gate, 1);
+	cast_join(&cast);
 	rig_finish(rig);
 }
 

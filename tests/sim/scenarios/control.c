@@ -129,26 +129,30 @@ void scenario_resize(void)
 
 /* ---- Interrupts ---- */
 
+#define INTERRUPTIBLE_JOBS 4
+
 /* Each call that finds a job may interrupt that one, and no other. */
 static struct interrupts {
 	int hits;
 	int jobs_interrupted;
-	int sleeper;
+	int sleeper, latest;
+	struct sim_count starts;
 } interrupts;
 
 static void look_for_interrupt(struct rig *rig)
 {
-	bool has_signal = sim_signal_is_pending();
+
 	int fd = sim_one_in(2) ? quay_interrupt_fd() : -1;
-	bool has_trace = has_signal || (fd >= 0 && sim_is_readable(fd));
 
 	(void)rig;
+	interrupts.latest = quay_current_thread();
+	sim_count_add(&interrupts.starts, 1);
 	if (sim_one_in(2))
 		quay_sleep(QUAY_US(3));
+	bool has_trace = sim_signal_is_pending() || (fd >= 0 && sim_is_readable(fd));
 
 	bool interrupted = quay_interrupted();
-	sim_check(interrupted || !has_trace, "an interrupt's %s reached the next job",
-	          has_signal ? "signal" : "descriptor");
+	sim_check(interrupted || !has_trace, "an interrupt's signal or descriptor reached the next job");
 	interrupts.jobs_interrupted += interrupted;
 }
 
@@ -161,18 +165,17 @@ static void sleep_until_interrupted(struct rig *rig)
 
 static void submit_interruptible_jobs(void *rig)
 {
-	for (int i = sim_between(3, 6); i--;)
+	for (int i = INTERRUPTIBLE_JOBS; i--;)
 		offer(rig, BY_WAITING, 1, look_for_interrupt);
 }
 
-static void interrupt_at_random(void *arg)
+static void interrupt_jobs_as_they_start(void *arg)
 {
 	struct rig *rig = arg;
 
-	for (int i = 0; i < 12; i++) {
-		if (sim_one_in(2))
-			sim_sleep((uint64_t)sim_between(1, 2000));
-		interrupts.hits += quay_pool_interrupt(rig->pool, sim_between(0, rig->most_threads - 1)) == 0;
+	for (int start = 1; start <= INTERRUPTIBLE_JOBS; start += sim_between(1, 2)) {
+		sim_count_reaches(&interrupts.starts, start, SIM_FOREVER);
+		interrupts.hits += quay_pool_interrupt(rig->pool, interrupts.latest) == 0;
 	}
 }
 
@@ -193,7 +196,7 @@ void scenario_interrupts(void)
 	rig->config.interrupt_signal = sim_one_in(2) ? SIGUSR1 : 0;
 	rig_start(rig);
 	cast_add(&cast, 1, submit_interruptible_jobs, rig);
-	cast_add(&cast, sim_between(1, 2), interrupt_at_random, rig);
+	cast_add(&cast, sim_between(1, 2), interrupt_jobs_as_they_start, rig);
 	cast_join(&cast);
 	expect_jobs_to_end(rig);
 	sim_check(interrupts.jobs_interrupted <= interrupts.hits, "%d interrupts reached %d jobs",

@@ -15,6 +15,7 @@
 	X(seats, 4)         \
 	X(sprints, 6)       \
 	X(tries, 3)         \
+	X(drain, 5)         \
 	X(freeze, 10)       \
 	X(leases, 7)        \
 	X(resize, 6)        \
