@@ -68,7 +68,8 @@ struct quay_config {
 	/** Also sent to a job that is interrupted, to break a blocking system call. The program installs
 	 * its handler, without `SA_RESTART`, before it creates the pool. Default: 0, none. */
 	int interrupt_signal;
-	/** Sample queue wait and run time into histograms. Default: false. */
+	/** Sample queue wait and run time into histograms, for which submit reads the clock. Default: false.
+	 */
 	bool record_latency;
 	/** `on_stall` hears once of each unleased job that runs longer. Default: 0, off. */
 	uint64_t stall_timeout;

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -29,7 +30,8 @@ static int set_attributes(pthread_attr_t *attributes, const struct thread_option
 	int error = 0;
 
 	if (options->stack_size)
-		error = pthread_attr_setstacksize(attributes, options->stack_size);
+		error = pthread_attr_setstacksize(attributes,
+		                                  MAX(options->stack_size, (size_t)PTHREAD_STACK_MIN));
 	if (!error && options->cpus)
 		error = pthread_attr_setaffinity_np(attributes, sizeof(*options->cpus), options->cpus->sets);
 	if (!error && policy_is_real_time(options->policy)) {

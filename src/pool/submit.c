@@ -126,9 +126,11 @@ static int sleep_for_room(struct quay_pool *pool, uint32_t key, uint64_t deadlin
 	return deadlock ? -EDEADLK : 0;
 }
 
+/* Whether room is likely to come sooner than a sleep would end. */
 static bool can_spin_for_room(const struct quay_pool *pool)
 {
-	return pool->settings.has_cpu_to_spin_on && seats_have_brisk(&pool->sched.seats);
+	return pool->settings.has_cpu_to_spin_on && pool->settings.config.idle != QUAY_IDLE_PARK &&
+	       (seats_have_brisk(&pool->sched.seats) || idle_has_woken(&pool->sched.idle));
 }
 
 static void let_room_build_up(struct quay_pool *pool, uint64_t deadline)
@@ -140,7 +142,10 @@ static void let_room_build_up(struct quay_pool *pool, uint64_t deadline)
 		futex_nap(MIN(time_left, MIN(MAX(shortest_drain, SHORT_NAP), LONG_NAP)));
 		return;
 	}
-	for (uint64_t until = now + MIN(time_left, SHORT_SPIN + shortest_drain); clock_now() < until;)
+	while (idle_has_woken(&pool->sched.idle) && clock_now() < now + MIN(time_left, SHORT_NAP))
+		cpu_relax();
+	for (uint64_t until = deadline_after(MIN(time_left, SHORT_SPIN + shortest_drain));
+	     clock_now() < until;)
 		cpu_relax();
 }
 

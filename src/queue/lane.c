@@ -36,6 +36,9 @@ int lane_reserve(struct lane *lane, struct store *store, size_t jobs)
 {
 	size_t room = -tail_offset(lane_tail(lane)) % BATCH_JOBS;
 
+	if (!lane->is_active)
+		store_keep_for_submitter(store);
+	lane->is_active = true;
 	while (room + (size_t)lane->spare_count * BATCH_JOBS < jobs) {
 		uint32_t id = store_take(store, &lane->tail);
 
@@ -53,8 +56,6 @@ static void open_next_batch(struct lane *lane, struct store *store)
 {
 	if (lane->open_id)
 		batch_note_filled(store_header(store, lane->open_id), lane->open_generation);
-	else
-		store_keep_for_submitter(store);
 
 	lane->open_id = pop_spare(lane, store);
 	lane->open_generation = batch_open(store_header(store, lane->open_id), &lane->tail);

@@ -18,6 +18,7 @@ struct lane {
 	const struct slot *next_stretch;
 	const uint32_t *ordered_by; /* the ring's tail, if jobs must keep their order across submitters */
 	uint32_t ring_tail;         /* as our last listing left it */
+	bool is_active;             /* it has asked for a batch */
 	uint32_t open_id, open_generation;
 	uint32_t spare_id, spare_count; /* taken from the store and not yet opened */
 };
