@@ -4,11 +4,11 @@
 #include "pool/pool.h"
 
 /* A submitter can afford one sample in this time: each costs it and a worker some 100 ns. */
-#define SAMPLE_PRICE QUAY_US(20)
+#define SAMPLE_PRICE QUAY_US(40)
 
 /* It may run up a debt of so many before its blocks double, so that a burst is timed job by job. */
 #define SAMPLES_PER_DOUBLING 1024
-#define MAX_DOUBLINGS 10
+#define MAX_DOUBLINGS 12
 
 struct sample {
 	struct quay_job job;

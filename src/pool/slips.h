@@ -13,6 +13,9 @@
 
 #define SLIP_PAGE_SIZE (BATCH_JOBS * sizeof(struct slot))
 
+/* How far ahead to ask for slips, which a worker's cache last held. */
+#define SLIP_PREFETCH_BYTES 256
+
 struct slips {
 	struct store store;
 	size_t slip_size;
@@ -48,6 +51,7 @@ static inline void *slip_cut(const struct slips *slips, char **next)
 	void *slip = *next;
 
 	*next += slips->slip_size;
+	prefetch_for_write(*next + SLIP_PREFETCH_BYTES);
 	return slip;
 }
 

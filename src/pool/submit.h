@@ -14,8 +14,16 @@ static inline struct submitter *pool_submitter(struct quay_pool *pool, int *erro
 	return self;
 }
 
+/* Makes sure that the next pool_send() cannot fail. */
+static inline int pool_prepare_send(struct sched *sched, struct submitter *self)
+{
+	return likely(tail_offset(lane_tail(&self->lane)))
+	               ? 0
+	               : lane_reserve(&self->lane, &sched->queue.store, 1);
+}
+
 /* Sends an admitted job to a spinning worker or to the queue. `worker` is set if the caller is a job of this
- * pool: its own jobs stay with it, unless a thief gets there first. After lane_reserve() this cannot fail. */
+ * pool: its own jobs stay with it, unless a thief gets there first. */
 static inline int pool_send(struct sched *sched, struct submitter *self, struct worker *worker,
                             struct quay_job job)
 {

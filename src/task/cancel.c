@@ -30,12 +30,12 @@ static int cancel(struct quay_task *task, struct link *fetched)
 	} else if (phase == PHASE_TIMED && task_needs_worker_to_end(task)) {
 		timers_hasten(task, state);
 		return 0;
-	} else if (phase != PHASE_LEAVING && !task_needs_worker_to_end(task) && withdraw(task, phase)) {
+	} else if (!task_needs_worker_to_end(task) && withdraw(task, phase)) {
 		list_append(fetched, &record_of(task)->in_line);
 		state = in_phase(state, PHASE_LEAVING);
 	}
 	task_unlock(task, state);
-	return phase == PHASE_RUNNING ? -EBUSY : phase == PHASE_LEAVING ? -EALREADY : 0;
+	return phase == PHASE_RUNNING ? -EBUSY : 0;
 }
 
 static void send_all_back(struct link *fetched)

@@ -13,6 +13,9 @@ enum content {
 
 #define NO_MARK 0
 
+/* About one cache miss's worth of tasks. */
+#define CELLS_AHEAD 4
+
 static enum content content_of(uint64_t word)
 {
 	return word % CELL_CONTENTS;
@@ -131,11 +134,28 @@ bool cell_withdraw(struct quay_task *task, bool will_run)
 	                relaxed);
 }
 
+/* The submitter's next tasks are likely to be ours too, and were last in its cache. */
+static void prefetch_later_task(const struct cell *cell)
+{
+	if ((uintptr_t)cell % SLIP_PAGE_SIZE >= SLIP_PAGE_SIZE - CELLS_AHEAD * sizeof(*cell))
+		return;
+
+	uint64_t word = atom_load(&cell[CELLS_AHEAD].word, relaxed);
+	if (word && content_of(word) == CELL_TASK) {
+		struct quay_task *task = (struct quay_task *)(uintptr_t)word;
+
+		__builtin_prefetch(task);
+		prefetch_for_write(&record_of(task)->state);
+		prefetch_for_write(&record_of(task)->due);
+	}
+}
+
 void cell_serve(struct cell *cell, struct quay_pool *pool, struct worker *worker)
 {
 	uint64_t word = atom_swap(&cell->word, 0, acquire);
 	struct dues dues = { 0 };
 
+	prefetch_later_task(cell);
 	slip_return(cell);
 	if (likely(content_of(word) == CELL_TASK)) {
 		struct quay_task *task = (struct quay_task *)(uintptr_t)word;

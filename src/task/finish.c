@@ -9,39 +9,49 @@ void task_finish(struct quay_task *task, uint32_t state)
 	task_send_back(task);
 }
 
+/* Nobody else writes the state of a task that is leaving, so only one that has just run needs its lock. */
+static uint32_t move_on(struct quay_task *task, enum phase phase)
+{
+	uint32_t state;
+
+	if (task_lock(task, &state))
+		state |= STATE_RAN;
+	task_unlock(task, in_phase(state, phase));
+	return state;
+}
+
 void task_send_back(struct quay_task *task)
 {
 	if (task->strand)
 		strand_release(task->strand);
-	if (task->done && task->port)
+	if (task->done && task->port) {
+		move_on(task, PHASE_LEAVING);
 		port_post(task->port, task);
-	else
+	} else {
 		task_give_back(task);
+	}
 }
 
-/* After this the task may be gone. Returns its status. */
-static int let_go(struct quay_task *task)
+/* After this the task may be gone. */
+static void let_go(struct quay_task *task)
 {
-	uint32_t state;
-
-	task_lock(task, &state);
-	task_unlock(task, in_phase(state, PHASE_BACK));
-	if (unlikely(state & STATE_AWAITED)) {
+	if (unlikely(move_on(task, PHASE_BACK) & STATE_AWAITED)) {
 		/* Pairs with event_arm() in sleep_on_task(). */
 		full_fence();
 		event_signal(bench_of(task));
 	}
-	return status_of(state);
 }
 
 void task_give_back(struct quay_task *task)
 {
 	void (*done)(struct quay_task *, int) = task->done;
 	struct quay_group *group = task->group;
+	uint32_t state = task_state(task);
+	int status = phase_of(state) == PHASE_RUNNING ? 0 : status_of(state);
 	/* The roll stays locked, so that a wait on the task and one on its group end at the same moment. */
-	struct roll *roll = group ? group_strike_off(group, task) : NULL;
-	int status = let_go(task);
+	struct roll *roll = group ? group_strike_off(group, task, status) : NULL;
 
+	let_go(task);
 	if (done) {
 		if (roll)
 			roll_unlock(roll);

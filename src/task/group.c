@@ -80,11 +80,10 @@ int group_report_status(struct quay_group *group)
 	return -abs(failure);
 }
 
-struct roll *group_strike_off(struct quay_group *group, struct quay_task *task)
+struct roll *group_strike_off(struct quay_group *group, struct quay_task *task, int status)
 {
 	struct record *record = record_of(task);
 	struct roll *roll = roll_at(group, record->roll);
-	int status = status_of(task_state(task));
 
 	if (unlikely(status))
 		note_failure(group, status);
@@ -94,11 +93,6 @@ struct roll *group_strike_off(struct quay_group *group, struct quay_task *task)
 	list_remove(&record->in_group);
 	roll->struck_off++;
 	return roll;
-}
-
-static bool roll_is_empty(const struct roll *roll)
-{
-	return list_is_empty(&roll->tasks) && roll->back == roll->struck_off;
 }
 
 void group_count_back(struct quay_group *group, struct roll *roll)
@@ -114,6 +108,14 @@ void group_count_back(struct quay_group *group, struct roll *roll)
 		event_signal(bench_of(group));
 }
 
+/* Gives the latch's note, which changes with each task that comes back. It may miss an empty roll. */
+static bool looks_empty(struct quay_group *group, unsigned index, uint32_t *note)
+{
+	/* The inbox first, since tasks move from it to the roll. */
+	return inbox_is_empty(&group->inboxes[index]) &&
+	       !((*note = latch_note(&roll_at(group, index)->latch)) & (LATCH_HELD | ROLL_OCCUPIED));
+}
+
 bool group_find(struct quay_group *group, bool (*visit)(struct quay_task *task, void *arg), void *arg)
 {
 	uint32_t in_use = atom_load(&group->rolls_in_use, seq_cst);
@@ -121,7 +123,10 @@ bool group_find(struct quay_group *group, bool (*visit)(struct quay_task *task, 
 	for_each_roll (index, in_use) {
 		struct roll *roll = roll_at(group, index);
 		struct link *link;
+		uint32_t note;
 
+		if (looks_empty(group, index, &note))
+			continue;
 		roll_lock(roll);
 		inbox_gather(&group->inboxes[index], &roll->tasks);
 		for (link = roll->tasks.previous; link != &roll->tasks; link = link->previous)
@@ -135,18 +140,21 @@ bool group_find(struct quay_group *group, bool (*visit)(struct quay_task *task, 
 }
 
 /* False at the first roll that has a task out. */
-static bool count_back(struct quay_group *group, uint32_t in_use, bool will_sleep, uint64_t *back)
+static bool add_notes(struct quay_group *group, uint32_t in_use, bool will_sleep, uint64_t *sum)
 {
 	for_each_roll (index, in_use) {
 		struct roll *roll = roll_at(group, index);
+		uint32_t note;
 
-		roll_lock(roll);
-		bool is_empty = roll_is_empty(roll) && inbox_is_empty(&group->inboxes[index]);
-		roll->is_awaited |= will_sleep && !is_empty;
-		*back += roll->back;
-		roll_unlock(roll);
-		if (!is_empty)
-			return false;
+		while (!looks_empty(group, index, &note)) {
+			roll_lock(roll);
+			bool is_empty = roll_is_empty(roll) && inbox_is_empty(&group->inboxes[index]);
+			roll->is_awaited |= will_sleep && !is_empty;
+			roll_unlock(roll);
+			if (!is_empty)
+				return false;
+		}
+		*sum += note;
 	}
 	return true;
 }
@@ -157,13 +165,13 @@ bool group_is_empty(struct quay_group *group, bool will_sleep)
 {
 	for (uint64_t before = UINT64_MAX;;) {
 		uint32_t in_use = atom_load(&group->rolls_in_use, seq_cst);
-		uint64_t back = 0;
+		uint64_t notes = 0;
 
-		if (!count_back(group, in_use, will_sleep, &back))
+		if (!add_notes(group, in_use, will_sleep, &notes))
 			return false;
-		if (back == before || atom_load(&group->rolls_in_use, seq_cst) == 1)
+		if (notes == before || atom_load(&group->rolls_in_use, seq_cst) == 1)
 			return true;
-		before = back;
+		before = notes;
 	}
 }
 

@@ -15,7 +15,7 @@
 struct roll {
 	struct latch latch;
 	bool is_awaited;
-	uint64_t struck_off, back; /* they differ while a `done` runs */
+	uint32_t struck_off, back; /* they differ while a `done` runs */
 	struct link tasks;
 };
 
@@ -42,16 +42,28 @@ static inline void roll_lock(struct roll *roll)
 	latch_lock(&roll->latch);
 }
 
+static inline bool roll_is_empty(const struct roll *roll)
+{
+	return list_is_empty(&roll->tasks) && roll->back == roll->struck_off;
+}
+
+/* The latch's note lets others see that the roll is empty without taking it. */
+enum {
+	ROLL_OCCUPIED = 2,
+	ROLL_ONE_BACK = 4
+};
+
 static inline void roll_unlock(struct roll *roll)
 {
-	latch_unlock(&roll->latch);
+	latch_unlock_with(&roll->latch,
+	                  roll->back * ROLL_ONE_BACK | (roll_is_empty(roll) ? 0 : ROLL_OCCUPIED));
 }
 
 /* Lock-free. The caller has locked the task. */
 void group_join(struct quay_group *group, struct quay_task *task);
 
 /* The two steps of leaving: the first returns the task's roll locked, and the second unlocks it. */
-struct roll *group_strike_off(struct quay_group *group, struct quay_task *task);
+struct roll *group_strike_off(struct quay_group *group, struct quay_task *task, int status);
 void group_count_back(struct quay_group *group, struct roll *roll);
 
 /* Calls `visit` for each task, the newest of a roll first, until it returns true. They stay alive meanwhile.

@@ -1,25 +1,16 @@
 #include "task/latch.h"
 
 #include <quay/base.h>
+#include <sched.h>
 
-/* A few microseconds. A holder that takes longer has lost its CPU, and needs ours. */
-#define SPINS_BEFORE_SLEEP 128
+/* A few microseconds. A holder that takes longer has lost its CPU, and may need ours. */
+#define SPINS_BEFORE_YIELD 128
+
+/* A yield costs a worker no seat, as a sleep does; but it never lets a lower real-time priority run. */
+#define YIELDS_BEFORE_NAP 64
 #define BACK_OFF_NAP QUAY_US(20)
 
 #define BENCH_BITS 8
-
-void latch_wait(struct latch *latch)
-{
-	for (unsigned spins = 0; spins < SPINS_BEFORE_SLEEP; spins++) {
-		uint32_t seen = atom_load(&latch->word, relaxed);
-
-		if (seen == LATCH_FREE && atom_cas(&latch->word, &seen, LATCH_HELD, acquire, relaxed))
-			return;
-		cpu_relax();
-	}
-	while (atom_swap(&latch->word, LATCH_WANTED, acquire) != LATCH_FREE)
-		futex_wait(&latch->word, LATCH_WANTED, QUAY_FOREVER);
-}
 
 struct event *bench_of(const void *object)
 {
@@ -32,8 +23,10 @@ struct event *bench_of(const void *object)
 
 void back_off(unsigned *steps)
 {
-	if (++*steps < SPINS_BEFORE_SLEEP)
+	if (++*steps < SPINS_BEFORE_YIELD)
 		cpu_relax();
+	else if (*steps < SPINS_BEFORE_YIELD + YIELDS_BEFORE_NAP)
+		sched_yield();
 	else
 		futex_nap(BACK_OFF_NAP);
 }

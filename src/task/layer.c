@@ -12,7 +12,7 @@ static int create(struct quay_pool *pool)
 	if (!layer)
 		return -ENOMEM;
 
-	timers_init(&layer->timers);
+	timers_init(&layer->timers, &pool->settings);
 	return slips_init(&layer->cells, sizeof(struct cell), &pool->settings.config, &pool->sched.bell);
 }
 

@@ -97,6 +97,17 @@ static inline bool inbox_push(struct inbox *inbox, struct link *link, bool flag)
 	return word & INBOX_FLAG;
 }
 
+/* Adds a link in the same way, but only while the flag is up. */
+static inline bool inbox_push_if_flagged(struct inbox *inbox, struct link *link)
+{
+	for (uintptr_t word = atom_load(&inbox->word, relaxed); word & INBOX_FLAG;) {
+		link->previous = inbox_newest(word);
+		if (atom_cas(&inbox->word, &word, (uintptr_t)link | INBOX_FLAG, seq_cst, relaxed))
+			return true;
+	}
+	return false;
+}
+
 /* Moves all that has arrived to the end of a list, in order, and leaves the flag. */
 static inline void inbox_gather(struct inbox *inbox, struct link *list)
 {

@@ -3,13 +3,21 @@
 
 static THREAD_LOCAL unsigned nesting;
 
-/* A sprint hides its batch, which is safe only while its jobs are tiny, or stand still when they are not. */
-static void give_up_sprint(struct worker *worker)
+/* A brisk worker keeps its jobs to itself, which suits tiny ones and not the forks of a recursion. */
+static void share_jobs(struct worker *worker)
 {
-	if (likely(!sprint_snapshot(&worker->taker.sprint).batch))
-		return;
 	sprint_end(&worker->taker.sprint);
+	seats_doubt(&worker->sched->seats, worker->id);
+	/* Pairs with the fences in sched_list() and event_arm(), whose callers may have relied on us. */
+	full_fence();
+	admission_report_room(&worker->sched->admission);
 	sched_pass_on(worker->sched);
+}
+
+static bool hides_jobs(const struct worker *worker)
+{
+	return seat_is_brisk(&worker->sched->seats, &worker->seat) ||
+	       sprint_snapshot(&worker->taker.sprint).batch;
 }
 
 /* A worker that is deep in a recursion earns its seat, so that the pool does not grow to meet it. */
@@ -20,10 +28,8 @@ static void count_towards_seat(struct worker *worker)
 	seat_count_job(&worker->seat);
 	if (likely(!seat_review_is_due(seats, &worker->seat)))
 		return;
-	/* However short its tasks, those that it has queued are worth sharing. */
-	seat_note_own_jobs(&worker->seat, BATCH_JOBS);
 	seat_review(seats, &worker->seat);
-	sched_pass_on(worker->sched);
+	share_jobs(worker);
 }
 
 static bool was_interrupted(const struct worker *worker, uint64_t job_number)
@@ -47,8 +53,8 @@ void turn_take_nested(struct quay_task *task, struct worker *worker, uint32_t ve
 	struct quay_job outer_job = slot_read(&worker->job);
 	uint64_t outer_number = interrupt_job_number(&worker->interrupt);
 
-	if (nesting++ == 0)
-		give_up_sprint(worker);
+	if (nesting++ == 0 && hides_jobs(worker))
+		share_jobs(worker);
 	turn_renumber(worker);
 
 	bool interrupted = was_interrupted(worker, outer_number);

@@ -56,6 +56,9 @@ void port_expect(struct quay_port *port)
 void port_post(struct quay_port *port, struct quay_task *task)
 {
 	record_of(task)->in_line.next = NULL;
+	if (likely(inbox_push_if_flagged(&port->finished, &record_of(task)->in_line)))
+		return;
+
 	atom_add(&port->posting, 1, relaxed);
 	if (!inbox_push(&port->finished, &record_of(task)->in_line, true)) {
 		KEEP_ERRNO;
@@ -82,7 +85,9 @@ int quay_port_dispatch(struct quay_port *port)
 	while (inbox_is_flagged(&port->finished) && !inbox_lower_flag(&port->finished));
 
 	for (struct quay_task *task; (task = task_in_line(list_take(&tasks))); count++) {
-		atom_sub(&port->expected, 1, release);
+		/* All at once, and in time for the last `done` to destroy the port. */
+		if (list_is_empty(&tasks))
+			atom_sub(&port->expected, (uint64_t)count + 1, release);
 		task_give_back(task);
 	}
 	return count;

@@ -36,9 +36,11 @@ enum {
 	STATE_AWAITED = 32, /* somebody may be on its bench */
 	STATE_SHED = 64,
 	STATE_RAN = 128,
+	STATE_EARLY = 256, /* a timer that may reach a worker just before it is due */
 };
 
 struct record {
+	uint64_t period; /* first, as it shares a cache line with the fields that nobody writes */
 	_Atomic uint32_t state;
 	uint16_t weight; /* as a latency sample, or 0 */
 	uint8_t roll;    /* of its group */
@@ -52,7 +54,6 @@ struct record {
 	};
 	_Atomic(struct cell *) cell;
 	uint64_t due; /* or when a sample was submitted */
-	uint64_t period;
 } __attribute__((may_alias));
 
 _Static_assert(sizeof(struct record) <= sizeof(((struct quay_task *)0)->internal),
@@ -93,6 +94,11 @@ static inline bool is_in_flight(uint32_t state)
 	return phase_of(state) > PHASE_BACK;
 }
 
+static inline bool is_lockable(uint32_t state)
+{
+	return is_in_flight(state) && phase_of(state) != PHASE_LEAVING;
+}
+
 static inline int status_of(uint32_t state)
 {
 	return state & STATE_RAN ? 0 : state & STATE_SHED ? -ETIMEDOUT : -ECANCELED;
@@ -103,18 +109,18 @@ static inline uint32_t task_state(struct quay_task *task)
 	return atom_load(&record_of(task)->state, acquire);
 }
 
-/* Both give the state in `*state`, and fail for a task that is not in flight. */
+/* Both give the state in `*state`, and fail for a task that is leaving or not in flight. */
 static inline bool task_try_lock(struct quay_task *task, uint32_t *state)
 {
 	*state = task_state(task);
-	return is_in_flight(*state) && !(*state & STATE_LOCKED) &&
+	return is_lockable(*state) && !(*state & STATE_LOCKED) &&
 	       atom_cas(&record_of(task)->state, state, *state | STATE_LOCKED, seq_cst, acquire);
 }
 
 static inline bool task_lock(struct quay_task *task, uint32_t *state)
 {
 	for (unsigned steps = 0; unlikely(!task_try_lock(task, state)); back_off(&steps))
-		if (!is_in_flight(*state))
+		if (!is_lockable(*state))
 			return false;
 	return true;
 }
@@ -147,7 +153,7 @@ static inline struct quay_job task_as_job(struct quay_task *task)
 /* Ends a task that the caller holds and has locked. Without STATE_RAN or STATE_SHED it is cancelled. */
 void task_finish(struct quay_task *task, uint32_t state);
 
-/* The same for one that is already leaving, and unlocked. */
+/* The same for one that is unlocked: its `run` has returned, or it is already leaving. */
 void task_send_back(struct quay_task *task);
 
 /* The last step, after any port. */

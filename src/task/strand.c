@@ -122,7 +122,7 @@ static struct submitter *prepare_to_queue(struct quay_pool *pool)
 	int error;
 	struct submitter *self = pool_submitter(pool, &error);
 
-	return self && lane_reserve(&self->lane, &pool->sched.queue.store, 1) == 0 ? self : NULL;
+	return self && pool_prepare_send(&pool->sched, self) == 0 ? self : NULL;
 }
 
 static void queue_again(struct quay_strand *strand, struct worker *worker)
@@ -188,7 +188,6 @@ static void begin_next_job(struct visit *visit)
 	turn_pay(visit->worker, visit->dues);
 	visit->dues = (struct dues){ 0 };
 	turn_renumber(visit->worker);
-	admission_report_room(&visit->worker->sched->admission);
 }
 
 /* Entered and left with the latch. */
@@ -207,6 +206,9 @@ static NOINLINE void run_tasks(struct visit *visit)
 		if (count)
 			begin_next_job(visit);
 		task_lock(task, &state);
+		/* Pairs with event_arm(): whoever waits for room sees the last task end, or we see them. */
+		fence_after_rmw();
+		admission_report_room(&strand->pool->sched.admission);
 		state = turn_judge(task, visit->worker, state);
 		dues_add(&visit->dues, turn_will_run(state));
 		turn_take(task, visit->worker, state);

@@ -23,7 +23,6 @@ static int claim(struct quay_pool *pool, struct quay_task *task, uint32_t *befor
 	if (unlikely(!atom_cas(&record->state, before, PHASE_QUEUED | STATE_LOCKED, acq_rel, relaxed)))
 		return -EBUSY;
 	record->pool = pool;
-	record->period = 0;
 	return 0;
 }
 
@@ -52,7 +51,7 @@ static ALWAYS_INLINE int admit(struct quay_pool *pool, struct berth *berth, cons
 	struct sched *sched = &pool->sched;
 	struct submitter *self = berth->submitter;
 
-	if (unlikely(lane_reserve(&self->lane, &sched->queue.store, 1)))
+	if (unlikely(pool_prepare_send(sched, self)))
 		return -ENOMEM;
 	if (!task->strand) {
 		if (unlikely(slips_prepare(&pool->layer->cells, &desk_of(self)->next_cell)))
@@ -106,6 +105,8 @@ int quay_task_submit(struct quay_pool *pool, struct quay_task *task)
 		task_unlock(task, before);
 		account_reject(&self->account, 1);
 	} else {
+		if (unlikely(record->period))
+			record->period = 0;
 		record->weight = unlikely(pool->sampler) ? sampler_pick(self, &record->due) : 0;
 		enlist(task);
 		publish(pool, &berth, task, PHASE_QUEUED);
@@ -130,8 +131,10 @@ int task_queue_timer(struct quay_task *task, uint32_t state)
 	record->weight = pool->sampler ? sampler_pick(berth.submitter, &now) : 0;
 
 	const struct quay_group *group = task->group;
+	bool wakes_waiters = (state & STATE_CANCELLED) && (group || !task->done);
+
 	publish(pool, &berth, task, in_phase(state, PHASE_QUEUED));
-	if (state & STATE_CANCELLED) {
+	if (wakes_waiters) {
 		/* Pairs with event_arm(): a worker that waits for it means to look only when it was due. */
 		full_fence();
 		event_signal(bench_of(task));

@@ -12,8 +12,13 @@
 /* For what nobody will ring about: room in a full queue, and a call that is under way. */
 #define RETRY_TIME QUAY_US(200)
 
-void timers_init(struct timers *timers)
+/* About what it takes to wake the manager and then a worker, which spins for any time that is left. */
+#define HEAD_START QUAY_US(40)
+
+void timers_init(struct timers *timers, const struct settings *settings)
 {
+	if (settings->has_cpu_to_spin_on && settings->config.idle != QUAY_IDLE_PARK)
+		timers->head_start = HEAD_START;
 	atomic_init(&timers->next_look, QUAY_FOREVER);
 	wheel_init(&timers->wheel, clock_now());
 }
@@ -50,6 +55,11 @@ static uint64_t bring_look_forward(struct timers *timers, uint64_t time)
 	return planned;
 }
 
+static uint64_t time_to_queue(const struct timers *timers, uint64_t due)
+{
+	return due == QUAY_FOREVER ? due : due - MIN(timers->head_start, due);
+}
+
 static void look_by(struct quay_pool *pool, uint64_t time)
 {
 	if (time < bring_look_forward(&pool->layer->timers, time))
@@ -65,7 +75,7 @@ void timers_add(struct quay_pool *pool, struct quay_task *task, uint32_t state)
 	inbox_push(&timers->inbox, &record_of(task)->in_line, false);
 	task_unlock(task, in_phase(state, PHASE_TIMED));
 	/* Pairs with timers_tend(): either it finds the task in the inbox, or we find its next look. */
-	look_by(pool, due);
+	look_by(pool, time_to_queue(timers, due));
 	atom_add(&timers->left, 1, release);
 }
 
@@ -123,9 +133,9 @@ void timers_hasten(struct quay_task *task, uint32_t state)
 }
 
 /* Returns when to try again, if any is left. */
-static uint64_t queue_due_tasks(struct link *due, uint64_t now)
+static uint64_t queue_due_tasks(struct timers *timers, uint64_t now)
 {
-	struct link *link = due->next;
+	struct link *due = &timers->wheel.due, *link = due->next;
 
 	for (int budget = TIMERS_PER_ROUND; link != due; budget--) {
 		struct quay_task *task = task_in_line(link);
@@ -137,8 +147,10 @@ static uint64_t queue_due_tasks(struct link *due, uint64_t now)
 		/* Whoever has the lock may be waiting for our latch. */
 		if (task_try_lock(task, &state)) {
 			list_remove(link);
-			if (record_of(task)->due > now)
+			if (record_of(task)->due > now + timers->head_start)
 				state |= STATE_CANCELLED; /* by a stop */
+			else if (record_of(task)->due > now)
+				state |= STATE_EARLY;
 			if (task_queue_timer(task, state) != 0) {
 				list_append(next, link);
 				task_unlock(task, state);
@@ -163,13 +175,13 @@ uint64_t timers_tend(struct quay_pool *pool, uint64_t now, bool stopping)
 	/* Pairs with look_by(): a task that we miss in the inbox brings this forward. */
 	atom_store(&timers->next_look, QUAY_FOREVER, seq_cst);
 	sort_inbox(timers);
-	next = wheel_advance(&timers->wheel, now);
+	next = time_to_queue(timers, wheel_advance(&timers->wheel, now + timers->head_start));
 	if (stopping) {
-		wheel_flush(&timers->wheel, now);
+		wheel_flush(&timers->wheel);
 		next = more_may_come ? now + RETRY_TIME : QUAY_FOREVER;
 	}
 
-	uint64_t retry = queue_due_tasks(&timers->wheel.due, now);
+	uint64_t retry = queue_due_tasks(timers, now);
 	latch_unlock(&timers->latch);
 	next = MIN(next, retry);
 	bring_look_forward(timers, next);

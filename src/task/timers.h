@@ -5,18 +5,20 @@
  */
 #pragma once
 
+#include "sched/settings.h"
 #include "task/wheel.h"
 
 struct timers {
 	CACHE_ALIGNED struct inbox inbox;
 	_Atomic uint64_t entered, left; /* calls that may add to the inbox */
 	_Atomic uint64_t next_look;     /* the manager's */
+	uint64_t head_start;
 	CACHE_ALIGNED struct latch latch;
 	struct wheel wheel;
 };
 
 /* `timers` must be zeroed. */
-void timers_init(struct timers *timers);
+void timers_init(struct timers *timers, const struct settings *settings);
 
 /* False if the pool is not running. Otherwise it cannot finish stopping before timers_add(). */
 bool timers_enter(struct quay_pool *pool);

@@ -14,10 +14,9 @@ static void end_run(void *arg)
 	uint32_t state;
 
 	turn->task = NULL;
-	task_lock(task, &state);
-	if (!record_of(task)->period)
-		task_finish(task, state | STATE_RAN);
-	else if ((state & STATE_CANCELLED) || !timers_repeat(task, state))
+	if (likely(!record_of(task)->period))
+		task_send_back(task);
+	else if (task_lock(task, &state) && ((state & STATE_CANCELLED) || !timers_repeat(task, state)))
 		task_finish(task, state);
 	current_turn = turn->outer;
 }
@@ -62,9 +61,11 @@ void turn_take(struct quay_task *task, struct worker *worker, uint32_t verdict)
 void turn_renumber(struct worker *worker)
 {
 	interrupt_job_ends(&worker->interrupt);
-	/* Pairs with event_arm() and interrupt_send(): they see the last job end, or we see them. */
-	full_fence();
-	interrupt_clean_up(&worker->interrupt);
+	if (unlikely(interrupt_can_leave_traces(&worker->interrupt))) {
+		/* Pairs with the first RMW in interrupt_send(): it sees the last job end, or we see it. */
+		full_fence();
+		interrupt_clean_up(&worker->interrupt);
+	}
 	interrupt_job_begins(&worker->interrupt);
 }
 

@@ -24,10 +24,12 @@ struct dues {
 /* Here and below, a NULL worker is an abort that is emptying the queue. */
 
 /* Decides the fate of a locked task whose turn has come, and returns its new state. */
-static inline uint32_t turn_judge(const struct quay_task *task, const struct worker *worker, uint32_t state)
+static inline uint32_t turn_judge(struct quay_task *task, const struct worker *worker, uint32_t state)
 {
 	if (unlikely((state & STATE_CANCELLED) || !worker || sched_is_aborting(worker->sched)))
 		return state;
+	while (unlikely(state & STATE_EARLY) && clock_now() < record_of(task)->due)
+		cpu_relax();
 	if (task->deadline && clock_now() > task->deadline)
 		return state | STATE_SHED;
 	return in_phase(state, PHASE_RUNNING);

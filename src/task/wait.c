@@ -34,7 +34,8 @@ static bool try_to_take(struct quay_task *task, void *arg)
 	uint32_t state;
 
 	if (!task_try_lock(task, &state)) {
-		look_again_at(search, 0);
+		if (is_lockable(state))
+			look_again_at(search, 0);
 		return false;
 	}
 
@@ -82,7 +83,7 @@ static void sleep_on(const void *object, uint32_t key, const struct search *sear
 /* Whether one of the caller's own turns has to end first. */
 static bool task_is_behind_caller(struct quay_task *task, uint32_t state)
 {
-	bool needs_strand = task->strand && phase_of(state) != PHASE_LEAVING && !(state & STATE_CANCELLED);
+	bool needs_strand = task->strand && !(state & STATE_CANCELLED);
 
 	for (const struct turn *turn = current_turn; turn; turn = turn->outer)
 		if (turn->task == task || (needs_strand && turn->task && turn->task->strand == task->strand))
@@ -118,6 +119,7 @@ int quay_task_wait(struct quay_task *task, uint64_t timeout, int *status)
 
 	struct search search = begin_search(NULL, timeout);
 	uint64_t deadline = deadline_after(timeout);
+	unsigned steps = 0;
 	uint32_t state;
 
 	while (is_in_flight(state = task_state(task))) {
@@ -126,7 +128,9 @@ int quay_task_wait(struct quay_task *task, uint64_t timeout, int *status)
 		if (deadline_has_passed(deadline))
 			return -ETIMEDOUT;
 		search.look_again = QUAY_FOREVER;
-		if (search.worker && try_to_take(task, &search))
+		if (phase_of(state) == PHASE_LEAVING)
+			back_off(&steps);
+		else if (search.worker && try_to_take(task, &search))
 			run_found(&search);
 		else if (task_is_behind_caller(task, state))
 			return -EDEADLK;

@@ -59,12 +59,11 @@ uint64_t wheel_advance(struct wheel *wheel, uint64_t now)
 	return slot ? slot->earliest : QUAY_FOREVER;
 }
 
-void wheel_flush(struct wheel *wheel, uint64_t now)
+void wheel_flush(struct wheel *wheel)
 {
 	struct wheel_slot *slot;
 
 	for (uint64_t begins; (slot = first_slot(wheel, &begins));)
 		for (struct link *link; (link = list_take(&slot->tasks));)
 			list_append(&wheel->due, link);
-	wheel->time = now;
 }

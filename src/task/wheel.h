@@ -35,5 +35,5 @@ void wheel_add(struct wheel *wheel, struct quay_task *task);
 /* Moves to `due` what is due by `now`. Returns when the next may be, or QUAY_FOREVER. */
 uint64_t wheel_advance(struct wheel *wheel, uint64_t now);
 
-/* Moves the rest to `due` too, and starts again from `now`. */
-void wheel_flush(struct wheel *wheel, uint64_t now);
+/* Moves the rest to `due` too. */
+void wheel_flush(struct wheel *wheel);

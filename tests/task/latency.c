@@ -144,8 +144,8 @@ Test(latency, samples_of_a_flood_are_weighted)
 	drain(pool);
 	submit_many(pool, 200000, do_nothing, NULL);
 	read_latency(pool);
-	assert_le(201000 - 2048, runs.count);
-	assert_le(runs.count, 201000 + 2048);
+	assert_le(201000 - 8192, runs.count);
+	assert_le(runs.count, 201000 + 8192);
 	assert_le(runs.p90, QUAY_US(45));
 	assert_le(QUAY_US(48), runs.p999);
 	destroy(pool);
