@@ -8,7 +8,7 @@
 #define GLANCE_INTERVAL QUAY_US(4)
 
 /* A pause has paid if it brought in a job for each of these nanoseconds. */
-#define PAYING_GAP 32
+#define PAYING_GAP 128
 #define MAX_BACKOFF 1024u
 
 static bool has_been_paying(struct linger *linger, uint64_t jobs)

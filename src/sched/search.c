@@ -17,7 +17,7 @@ static void let_submitters_get_ahead(struct worker *self)
 {
 	struct sched *sched = self->sched;
 
-	if (self->taker.found > MIN_SPRINT && !run_queue_is_in_own_batch(&self->taker) &&
+	if (self->taker.found > 1 && !run_queue_is_in_own_batch(&self->taker) &&
 	    seat_is_brisk(&sched->seats, &self->seat) &&
 	    sched->settings->config.max_queued >= LINGER_MIN_QUEUE && run_queue_length(&sched->queue) <= 1) {
 		uint64_t jobs = atom_load(&self->tally->completed, relaxed);
