@@ -60,27 +60,12 @@ static const char *name_of(const struct quay_pool *pool)
 	return pool->settings.config.name;
 }
 
-/* The format has three escapes, and demands UTF-8. */
-static void add_label_value(struct text *text, const char *value)
-{
-	for (size_t length; *value; value += length ? length : 1) {
-		if ((length = utf8_character_length(value)) == 0)
-			text_add(text, "\\\\x%02x", (unsigned char)*value);
-		else if (*value == '\n')
-			text_add(text, "\\n");
-		else
-			text_add(text, "%s%.*s", *value == '"' || *value == '\\' ? "\\" : "", (int)length,
-			         value);
-	}
-}
-
 /* Leaves the braces open. */
 static void begin_series(struct text *text, const char *name, const char *suffix,
                          const struct quay_pool *pool)
 {
-	text_add(text, "quay_%s%s{pool=\"", name, suffix);
-	add_label_value(text, name_of(pool));
-	text_add(text, "\"");
+	text_add(text, "quay_%s%s{pool=", name, suffix);
+	text_add_label(text, name_of(pool));
 }
 
 static void add_header(struct text *text, const char *name, const char *help, const char *type)

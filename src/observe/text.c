@@ -25,7 +25,8 @@ void text_add(struct text *text, const char *format, ...)
 	text->length += length > 0 ? (size_t)length : 0;
 }
 
-size_t utf8_character_length(const char *bytes)
+/* The length of the well-formed UTF-8 character at `bytes`, or 0. */
+static size_t utf8_character_length(const char *bytes)
 {
 	const unsigned char *byte = (const unsigned char *)bytes;
 	size_t length = *byte < 0x80   ? 1
@@ -52,20 +53,35 @@ static bool is_control(const char *character)
 	return byte[0] < 0x20 || byte[0] == 0x7f || (byte[0] == 0xc2 && byte[1] < 0xa0);
 }
 
-void text_add_quoted(struct text *text, const char *string)
+static void add_escaped(struct text *text, const char *string, const char *newline, const char *byte_prefix)
 {
 	text_add(text, "\"");
 	while (*string) {
 		size_t length = utf8_character_length(string);
 
+		if (*string == '\n') {
+			text_add(text, "%s", newline);
+			string++;
+			continue;
+		}
 		if (length == 0 || is_control(string)) {
-			text_add(text, "\\x%02x", (unsigned char)*string++);
+			text_add(text, "%s%02x", byte_prefix, (unsigned char)*string++);
 			continue;
 		}
 		text_add(text, "%s%.*s", *string == '"' || *string == '\\' ? "\\" : "", (int)length, string);
 		string += length;
 	}
 	text_add(text, "\"");
+}
+
+void text_add_quoted(struct text *text, const char *string)
+{
+	add_escaped(text, string, "\\x0a", "\\x");
+}
+
+void text_add_label(struct text *text, const char *string)
+{
+	add_escaped(text, string, "\\n", "\\\\x");
 }
 
 int text_end(const struct text *text)

@@ -15,8 +15,8 @@ __attribute__((format(printf, 2, 3))) void text_add(struct text *text, const cha
 /* A user's string, in quotes, with nothing in it that a terminal or a log parser would act on. */
 void text_add_quoted(struct text *text, const char *string);
 
+/* The same as a Prometheus label's value, whose only escapes are for a backslash, a quote and a newline. */
+void text_add_label(struct text *text, const char *string);
+
 /* The length, or -EOVERFLOW. */
 int text_end(const struct text *text);
-
-/* The length of the well-formed UTF-8 character at `bytes`, or 0. */
-size_t utf8_character_length(const char *bytes);

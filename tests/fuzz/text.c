@@ -22,9 +22,7 @@ static int write_metrics(struct quay_pool *pool, char *buffer, size_t size)
 
 static const struct writer {
 	int (*write)(struct quay_pool *pool, char *buffer, size_t size);
-	bool quotes_controls; /* Prometheus has no escape for them, and takes them as they are inside a label
-	                       */
-} writers[] = { { write_dump, false }, { write_metrics, true } };
+} writers[] = { { write_dump }, { write_metrics } };
 #define WRITERS (sizeof(writers) / sizeof(*writers))
 
 static struct quay_pool *pool_named(const char *name, const char *owner)
@@ -46,7 +44,7 @@ static struct quay_pool *pool_named(const char *name, const char *owner)
 }
 
 /* Requires UTF-8 with no stray control character, and no line that ends inside quotes. */
-static size_t count_clean_lines(bool quotes_controls)
+static size_t count_clean_lines(void)
 {
 	static wchar_t wide[sizeof(text)];
 	size_t lines = 0;
@@ -56,7 +54,7 @@ static size_t count_clean_lines(bool quotes_controls)
 	for (const wchar_t *at = wide; *at; at++) {
 		bool is_control = *at < ' ' || (*at >= 0x7f && *at < 0xa0);
 
-		require(*at == '\n' ? !quoted : !is_control || (quoted && quotes_controls));
+		require(*at == '\n' ? !quoted : !is_control);
 		lines += *at == '\n';
 		quoted ^= *at == '"' && !escaped;
 		escaped = *at == '\\' && !escaped;
@@ -76,7 +74,7 @@ static size_t check_writer(const struct writer *writer, struct quay_pool *pool, 
 	require(writer->write(pool, part, size) == length);
 	require(strlen(part) == size - 1 && memcmp(part, text, size - 1) == 0);
 	free(part);
-	return count_clean_lines(writer->quotes_controls);
+	return count_clean_lines();
 }
 
 static void check_names(const char *name, const char *owner, size_t cut, size_t lines[WRITERS])

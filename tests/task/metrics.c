@@ -56,7 +56,7 @@ Test(metrics, promtool_accepts_them_whatever_the_pools_are_called)
 	drain(pools[0]);
 	format(pools, COUNT_OF(pools));
 	assert_has("quay_threads{pool=\"a\\\"} 1\\n#\\\\\"} 1\n");
-	assert_has("quay_threads{pool=\"\\\\xff\xc3\xa9\t\"} 1\n");
+	assert_has("quay_threads{pool=\"\\\\xff\xc3\xa9\\\\x09\"} 1\n");
 	assert_ok(promtool_status(text));
 	for (size_t i = 0; i < COUNT_OF(pools); i++)
 		destroy(pools[i]);
