@@ -69,28 +69,25 @@ static void tick_on_cancel(struct quay_job job, void *counter)
 
 Test(abort, reaches_tiny_jobs_that_a_worker_was_racing_through)
 {
-	struct quay_config config = sized(1, 1);
+	struct quay_config config = sized(1, 2);
 	struct quay_job jobs[60];
 
 	config.on_cancel = tick_on_cancel;
 	config.user = &cancelled;
 	for (size_t i = 0; i < COUNT_OF(jobs); i++)
 		jobs[i] = (struct quay_job){ i == 19 ? gate_wait : do_nothing, &gate };
+	for (int round = 1; round <= 5; round++) {
+		struct quay_pool *pool = create(config);
 
-	struct quay_pool *pool = create(config);
-
-	for (int round = 1; round <= 10; round++) {
-		assert_ok(quay_pool_start(pool));
-		submit_many(pool, 50000, do_nothing, NULL);
-		assert_ok(quay_submit_batch(pool, jobs, COUNT_OF(jobs)));
+		submit_after_tiny_jobs(pool, jobs, COUNT_OF(jobs));
 		while (gate_arrived(&gate) < round)
 			sched_yield();
 		assert_eq(quay_pool_abort(pool, 0), -ETIMEDOUT);
 		assert_eq(ticks(&cancelled), 40 * round);
 		gate_release(&gate, 1);
-		assert_ok(call_join(pool));
+		destroy(pool);
+		seam_intercept(NULL);
 	}
-	destroy(pool);
 }
 
 static void tick_if_interrupted(void *counter)

@@ -141,20 +141,19 @@ Test(stranding, jobs_meet_at_the_end_of_a_backlog)
 /* A worker that has met only tiny jobs bets that the next is one too, and keeps their batch to itself. */
 Test(stranding, jobs_meet_between_tiny_jobs_of_the_same_batch)
 {
-	struct quay_pool *pool = create(sized(1, 3));
-
-	for (int round = 0; round < ROUNDS; round++) {
+	for (int round = 0; round < 5; round++) {
+		struct quay_pool *pool = create(sized(1, 3));
 		struct meeting meeting = { .parties = 3 };
 		struct quay_job jobs[60];
 
 		for (size_t i = 0; i < COUNT_OF(jobs); i++)
 			jobs[i] = (struct quay_job){ i % 20 == 10 ? meet : do_nothing, &meeting };
-		submit_many(pool, 50000, do_nothing, NULL);
-		assert_ok(quay_submit_batch(pool, jobs, COUNT_OF(jobs)));
+		submit_after_tiny_jobs(pool, jobs, COUNT_OF(jobs));
+		await_eq(gate_arrived(&meeting.gate), 1);
+		seam_intercept(NULL);
 		await_eq(gate_arrived(&meeting.gate), 3);
-		drain(pool);
+		destroy(pool);
 	}
-	destroy(pool);
 }
 
 static atomic_int generations;

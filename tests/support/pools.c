@@ -149,6 +149,17 @@ void hold(struct quay_pool *pool, struct gate *gate, int count)
 	await_eq(gate_arrived(gate), before + count);
 }
 
+void submit_after_tiny_jobs(struct quay_pool *pool, const struct quay_job *jobs, size_t count)
+{
+	static struct gate start;
+
+	seam_intercept(refuse_threads);
+	hold(pool, &start, 1);
+	submit_many(pool, 100000, do_nothing, NULL);
+	assert_ok(quay_submit_batch(pool, jobs, count));
+	gate_release(&start, 1);
+}
+
 void assert_jobs_meet(struct quay_pool *pool, int count)
 {
 	struct meeting meeting = { .parties = count };

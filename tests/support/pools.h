@@ -38,6 +38,9 @@ void submit_many(struct quay_pool *pool, int count, quay_fn fn, void *arg);
 int fill(struct quay_pool *pool, quay_fn fn, void *arg);
 /* Submits `count` jobs that wait at `gate`, and waits until they all run. */
 void hold(struct quay_pool *pool, struct gate *gate, int count);
+/* Has a pool's only worker meet `jobs` at the end of a backlog of tiny ones, through which it sprints unless
+ * a sanitizer slows it down. It leaves refuse_threads() installed, which keeps the worker alone. */
+void submit_after_tiny_jobs(struct quay_pool *pool, const struct quay_job *jobs, size_t count);
 /* Submits `count` jobs that can only end by running all at once, and drains the pool. */
 void assert_jobs_meet(struct quay_pool *pool, int count);
 /* Runs `run(arg)` as a job, and gives its result. */
