@@ -247,7 +247,9 @@ bool idle_wake_parked(struct idle *idle)
 		/* Nobody may rely on this worker before the system call, in case we are preempted. */
 		atom_store(&idle->last_woken, &idle->nobody, relaxed);
 		if (mailbox_change(mailbox, MAIL_PARKED, MAIL_WOKEN)) {
+			atom_add(&idle->wakers, 1, relaxed);
 			futex_wake(&mailbox->word);
+			atom_sub(&idle->wakers, 1, relaxed);
 			atom_store(&idle->last_woken, mailbox, release);
 			return true;
 		}
@@ -324,6 +326,11 @@ int idle_newcomer(const struct idle *idle)
 bool idle_has_woken(const struct idle *idle)
 {
 	return mailbox_state(atom_load(&idle->last_woken, seq_cst)) == MAIL_WOKEN;
+}
+
+bool idle_wake_is_under_way(const struct idle *idle)
+{
+	return atom_load(&idle->wakers, relaxed) || idle_has_woken(idle);
 }
 
 bool idle_has_spinner(const struct idle *idle)

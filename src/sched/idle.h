@@ -52,6 +52,8 @@ struct idle {
 	struct table mailboxes;
 	struct bitmap parked; /* may lag: workers clear their own bits */
 	CACHE_ALIGNED _Atomic(struct mailbox *) last_woken;
+	_Atomic int
+	        wakers; /* threads inside the system call, where the one that they wake may preempt them */
 	CACHE_ALIGNED _Atomic(struct mailbox *) spinners[MAX_SPIN_THREADS];
 	struct mailbox nobody;
 };
@@ -100,6 +102,9 @@ int idle_newcomer(const struct idle *idle);
 
 /* Whether the last worker to be woken has yet to run. */
 bool idle_has_woken(const struct idle *idle);
+
+/* Whether either party to a wake-up may be waiting for a CPU. */
+bool idle_wake_is_under_way(const struct idle *idle);
 
 static inline bool mail_is_ready(enum mail state)
 {

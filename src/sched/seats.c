@@ -18,6 +18,12 @@
 #define SEATED_STRIDE 4096u
 #define BRISK_STRIDE 65536u
 
+/* On probation a worker guesses from its pace when that will end, but a few jobs are little to go by. */
+#define MAX_STRIDE_GROWTH 16u
+
+/* A review is also when a worker lets others have its CPU, and without seats no tick brings one on. */
+#define MAX_REVIEW_GAP QUAY_US(100)
+
 /* Below this a job costs less than the cache misses of two workers claiming from one batch. */
 #define TINY_JOB_TIME 250
 
@@ -218,11 +224,15 @@ void seat_review(struct seats *seats, struct seat *seat)
 
 	seat->tick = atom_load(&seats->tick, relaxed);
 	seat->jobs = jobs_in_window(seat);
-	if (!seat->since)
+	if (!seat->since) {
 		open_window(seat, now, thread_sleep_count());
-	else if (seat->jobs < MIN_JOBS ||
-	         now - seat->since < (seated ? MIN_PROBATION : probation(seats, now)))
-		review_after(seat, seat->jobs / 2);
+		return;
+	}
+
+	uint64_t elapsed = now - seat->since + 1, needed = seated ? MIN_PROBATION : probation(seats, now);
+	uint64_t until_next = MIN(needed - MIN(elapsed, needed), MAX_REVIEW_GAP);
+	if (seat->jobs < MIN_JOBS || elapsed < needed)
+		review_after(seat, MIN(seat->jobs * until_next / elapsed, seat->jobs * MAX_STRIDE_GROWTH));
 	else
 		give_verdict(seats, seat, seated, now);
 }

@@ -74,7 +74,7 @@ static void review(struct worker *self)
 	seat_review(&sched->seats, &self->seat);
 	/* Jobs that block are started by a chain of wake-ups, and the kernel can keep each link waiting
 	 * behind us for a whole time slice. */
-	if (idle_has_woken(&sched->idle) && seats_have_lost_lately(&sched->seats))
+	if (idle_wake_is_under_way(&sched->idle) && seats_have_lost_lately(&sched->seats))
 		thread_yield();
 }
 
