@@ -82,7 +82,7 @@ static void check_names(const char *name, const char *owner, size_t cut, size_t 
 	struct quay_pool *pool = pool_named(name, owner);
 
 	/* Only a running pool shows its threads' names, and only a stopped one holds still. */
-	require(quay_pool_dump(pool, text, sizeof(text)) > 0 && count_clean_lines(false));
+	require(quay_pool_dump(pool, text, sizeof(text)) > 0 && count_clean_lines());
 	require(quay_pool_stop(pool, QUAY_FOREVER) == 0);
 	for (size_t writer = 0; writer < WRITERS; writer++)
 		lines[writer] = check_writer(&writers[writer], pool, cut);
