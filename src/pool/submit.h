@@ -27,6 +27,11 @@ static inline int pool_prepare_send(struct sched *sched, struct submitter *self)
 static inline int pool_send(struct sched *sched, struct submitter *self, struct worker *worker,
                             struct quay_job job)
 {
+	uint64_t tail = lane_tail(&self->lane);
+
+	if (!tail_is_between_stretches(tail) && lane_can_extend(&self->lane, tail) &&
+	    lane_extend(&self->lane, tail, job, 0))
+		return 0;
 	if (!worker && sched_hand_off(sched, self, job))
 		return 0;
 	return sched_enqueue(sched, self, worker ? &worker->taker : NULL, &job, 1);

@@ -77,13 +77,13 @@ static inline bool tail_is_between_stretches(uint64_t tail)
 	return tail_offset(tail) % LANE_STRETCH == 0;
 }
 
-/* Spends one credit and publishes one job, unless the tail word has changed. */
-static inline bool lane_extend(struct lane *lane, uint64_t tail, struct quay_job job)
+/* Spends `credit`, if any, and publishes one job, unless the tail word has changed. */
+static inline bool lane_extend(struct lane *lane, uint64_t tail, struct quay_job job, uint32_t credit)
 {
 	uint32_t offset = tail_offset(tail);
 
 	slot_fill(&lane->slots[offset], job);
 	prefetch_for_write(&lane->next_stretch[offset % LANE_STRETCH]);
-	return atom_cas(&lane->tail, &tail, tail_after_spending(tail_after_appending(tail, 1), 1), release,
-	                relaxed);
+	return atom_cas(&lane->tail, &tail, tail_after_spending(tail_after_appending(tail, 1), credit),
+	                release, relaxed);
 }

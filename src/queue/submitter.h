@@ -71,7 +71,7 @@ static inline bool submitter_extend(struct submitter *self, struct quay_job job)
 	             tail_credit(tail) == 0))
 		return false;
 	account_spend(&self->account, 1);
-	if (unlikely(!lane_extend(&self->lane, tail, job)))
+	if (unlikely(!lane_extend(&self->lane, tail, job, 1)))
 		return false; /* admission_admit() takes it from here. */
 	account_accept(&self->account);
 	return true;

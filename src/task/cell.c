@@ -13,8 +13,9 @@ enum content {
 
 #define NO_MARK 0
 
-/* About one cache miss's worth of tasks. */
-#define CELLS_AHEAD 4
+/* A task's address is in its cell, so a cell must arrive one cache miss before the task is asked for. */
+#define TASKS_AHEAD 6
+#define CELLS_AHEAD 20
 
 static enum content content_of(uint64_t word)
 {
@@ -137,10 +138,14 @@ bool cell_withdraw(struct quay_task *task, bool will_run)
 /* The submitter's next tasks are likely to be ours too, and were last in its cache. */
 static void prefetch_later_task(const struct cell *cell)
 {
-	if ((uintptr_t)cell % SLIP_PAGE_SIZE >= SLIP_PAGE_SIZE - CELLS_AHEAD * sizeof(*cell))
+	size_t cells_left = (SLIP_PAGE_SIZE - (uintptr_t)cell % SLIP_PAGE_SIZE) / sizeof(*cell);
+
+	if (cells_left > CELLS_AHEAD)
+		prefetch_for_write(&cell[CELLS_AHEAD]);
+	if (cells_left <= TASKS_AHEAD)
 		return;
 
-	uint64_t word = atom_load(&cell[CELLS_AHEAD].word, relaxed);
+	uint64_t word = atom_load(&cell[TASKS_AHEAD].word, relaxed);
 	if (word && content_of(word) == CELL_TASK) {
 		struct quay_task *task = (struct quay_task *)(uintptr_t)word;
 

@@ -107,7 +107,7 @@ static struct timers *lock_and_remove(struct quay_task *task)
 	struct timers *timers = &record->pool->layer->timers;
 
 	latch_lock(&timers->latch);
-	if (!link_is_listed(&record->in_line))
+	while (!link_is_listed(&record->in_line))
 		sort_inbox(timers);
 	list_remove(&record->in_line);
 	return timers;

@@ -44,13 +44,16 @@ static void let_go(struct runner *runner)
 	free(runner);
 }
 
-static void take_back(struct quay_task *task, int status)
+static void check_status(const struct runner *runner, int status)
 {
-	struct runner *runner = (struct runner *)task;
-
 	faults += runner->is_periodic ? status == 0 : runner->runs != (status == 0);
 	came_back++;
-	let_go(runner);
+}
+
+static void take_back(struct quay_task *task, int status)
+{
+	check_status((struct runner *)task, status);
+	let_go((struct runner *)task);
 }
 
 static struct runner *launch(uint64_t *seed, struct quay_group *group, bool will_hold)
@@ -93,7 +96,8 @@ static void cancel_or_wait(uint64_t *seed, struct runner *runner)
 	/* A job cannot run the strangers that are ahead in a strand, or a timer that finds no room. */
 	while (!runner->task.done) {
 		if (quay_task_wait(&runner->task, QUAY_MS(1), &status) == 0) {
-			take_back(&runner->task, status);
+			check_status(runner, status);
+			runner->holders--;
 			break;
 		}
 		quay_task_cancel(&runner->task);
