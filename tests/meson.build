@@ -1,5 +1,6 @@
 # Each folder is one test program. Those in the suite "quick" take a few seconds in all.
 subdir('support')
+subdir('policy')
 subdir('pool')
 subdir('task')
 subdir('source')

@@ -35,7 +35,7 @@ static inline void cpu_relax(void)
 #endif
 }
 
-/* After losing a CAS: waits longer each time, from about two cache misses to a few microseconds, so that a
+/* After losing a CAS: waits longer each time, from a few cache misses to a few microseconds, so that a
  * crowd on one line thins out. `*losses` starts at 0. */
 static inline void thin_out(unsigned *losses)
 {
@@ -44,7 +44,7 @@ static inline void thin_out(unsigned *losses)
 		MAX_DOUBLINGS = 4
 	};
 
-	for (unsigned pauses = FIRST_PAUSES << *losses; pauses; pauses--)
+	for (unsigned pauses = (unsigned)FIRST_PAUSES << *losses; pauses; pauses--)
 		cpu_relax();
 	*losses += *losses < MAX_DOUBLINGS;
 }
