@@ -25,9 +25,8 @@ static struct head_counts count_heads(struct roster_view view)
 
 		counts.present += is_present(state);
 		counts.ready += mail_is_ready(state);
-		counts.in_unleased_job +=
-		        state == MAIL_JOB ||
-		        (state == MAIL_BUSY && worker_is_in_job(worker) && !worker_lease(worker));
+		/* Between two jobs too: the last may have ended without being counted yet. */
+		counts.in_unleased_job += state == MAIL_JOB || (state == MAIL_BUSY && !worker_lease(worker));
 	}
 	return counts;
 }

@@ -3,7 +3,7 @@
  *
  * A worker that follows a submitter closely keeps pulling away the lines that it is writing, and both crawl.
  * So a brisk worker that has reached the newest batch keeps its hands off for as long as full ones keep
- * coming, up to a few. That delays jobs, so it is kept up only while they arrive at tens of millions a
+ * coming, up to a few. That delays jobs, so it is kept up only while they arrive at many millions a
  * second.
  */
 #pragma once

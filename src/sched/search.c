@@ -34,8 +34,11 @@ static void sample_backlog(struct worker *self)
 	if (likely(in_sight <= atom_load(&history->peak_in_sight, relaxed)))
 		return;
 
+	uint64_t threads_before = sched_headcount(self->sched).threads;
 	uint64_t outstanding = admission_outstanding(&self->sched->admission);
-	uint64_t threads = sched_headcount(self->sched).threads;
+	uint64_t threads_after = sched_headcount(self->sched).threads;
+	uint64_t threads = MAX(threads_before, threads_after);
+
 	atom_raise(&history->peak_in_sight, in_sight);
 	atom_raise(&history->peak_queued, outstanding - MIN(threads, outstanding));
 }
