@@ -75,6 +75,36 @@ void scenario_barrier(void)
 	rig_finish(rig);
 }
 
+static struct sim_count cue;
+
+static void give_cue(struct rig *rig)
+{
+	(void)rig;
+	sim_count_add(&cue, 1);
+}
+
+/* Jobs join a listing that a worker is already in, which wakes nobody, while the manager takes its census. */
+void scenario_latecomers(void)
+{
+	struct rig *rig = rig_draw(2, 3);
+
+	cue.value = 0;
+	rig->config.min_threads = 1;
+	rig->config.max_queued = 4000;
+	rig_start(rig);
+	plan_barrier(rig);
+	offer(rig, BY_BATCH, sim_between(1, 2), give_cue);
+	offer(rig, BY_SUBMIT, 1, meet);
+	sim_count_reaches(&cue, 1, SIM_FOREVER);
+	while (--guests_left) {
+		if (sim_one_in(2))
+			sim_sleep(sim_pick(100, QUAY_US(2), QUAY_US(10)));
+		offer(rig, BY_SUBMIT, 1, meet);
+	}
+	expect_barrier_to_open(rig);
+	rig_finish(rig);
+}
+
 struct rig *start_rig_for_streaks(void)
 {
 	struct rig *rig = rig_draw(2, 3);

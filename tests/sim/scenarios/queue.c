@@ -65,6 +65,29 @@ void scenario_bound(void)
 	rig_finish(rig);
 }
 
+static void wait_for_room_twice(void *rig)
+{
+	offer(rig, sim_one_in(2) ? BY_WAITING : BY_WAITING_BRIEFLY, 1, do_nothing);
+	offer(rig, BY_WAITING, 1, do_nothing);
+}
+
+/* At the bound of a deep queue, a waiting submitter holds out for more room than it needs. */
+void scenario_deep_queue(void)
+{
+	struct rig *rig = rig_draw(1, 2);
+	struct cast cast = { 0 };
+
+	rig->config.max_queued = 4 * BATCH;
+	rig_start(rig);
+	offer(rig, BY_BATCH, rig->config.max_threads, wait_at_gate);
+	offer(rig, BY_BATCH, 4 * BATCH - sim_between(0, 3), do_nothing);
+	cast_add(&cast, 2, wait_for_room_twice, rig);
+	maybe_pause();
+	sim_count_add(&rig->gate, 1);
+	cast_join(&cast);
+	rig_finish(rig);
+}
+
 static void cross_batches(void *rig)
 {
 	/* A submitter takes its next batch early, a quarter before the end of this one. */

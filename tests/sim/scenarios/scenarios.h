@@ -8,10 +8,12 @@
 	X(jobs, 14)         \
 	X(order, 8)         \
 	X(bound, 6)         \
+	X(deep_queue, 1)    \
 	X(recycling, 1)     \
 	X(fairness, 1)      \
 	X(two_pools, 2)     \
 	X(barrier, 12)      \
+	X(latecomers, 6)    \
 	X(seats, 4)         \
 	X(sprints, 6)       \
 	X(tries, 3)         \
