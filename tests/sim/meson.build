@@ -66,4 +66,7 @@ sim = executable(
 test('sim', sim, suite: 'quick', timeout: 120)
 
 sharing = executable('sharing', 'sharing.c', dependencies: sim_dep)
-test('sharing', sharing, args: ['1', '2'], suite: 'quick')
+# The floods that meet the target. docs/scaling.md has the others.
+foreach flood : [['1', '2'], ['4', '2'], ['1', '64']]
+  test('sharing-' + 'x'.join(flood), sharing, args: flood, suite: 'long', timeout: 120)
+endforeach
