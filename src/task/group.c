@@ -88,7 +88,7 @@ struct roll *group_strike_off(struct quay_group *group, struct quay_task *task, 
 	if (unlikely(status))
 		note_failure(group, status);
 	roll_lock(roll);
-	if (!link_is_listed(&record->in_group))
+	while (!link_is_listed(&record->in_group))
 		inbox_gather(&group->inboxes[record->roll], &roll->tasks);
 	list_remove(&record->in_group);
 	roll->struck_off++;

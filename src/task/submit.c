@@ -26,6 +26,13 @@ static int claim(struct quay_pool *pool, struct quay_task *task, uint32_t *befor
 	return 0;
 }
 
+/* Writing the same value again would take the line from the worker that read it last. */
+static void set_period(struct record *record, uint64_t period)
+{
+	if (unlikely(record->period != period))
+		record->period = period;
+}
+
 static ALWAYS_INLINE void enlist(struct quay_task *task)
 {
 	if (task->strand)
@@ -105,8 +112,7 @@ int quay_task_submit(struct quay_pool *pool, struct quay_task *task)
 		task_unlock(task, before);
 		account_reject(&self->account, 1);
 	} else {
-		if (unlikely(record->period))
-			record->period = 0;
+		set_period(record, 0);
 		record->weight = unlikely(pool->sampler) ? sampler_pick(self, &record->due) : 0;
 		enlist(task);
 		publish(pool, &berth, task, PHASE_QUEUED);
@@ -148,14 +154,21 @@ int quay_task_schedule(struct quay_pool *pool, struct quay_task *task, uint64_t 
 	uint32_t before;
 	int error = task ? pool_check(pool) : -EINVAL;
 
-	if (error || (error = claim(pool, task, &before)))
+	if (error)
+		return error;
+
+	/* Reading the clock takes about as long as the miss. */
+	prefetch_for_write(&record_of(task)->state);
+	uint64_t due = deadline_after(delay);
+
+	if ((error = claim(pool, task, &before)))
 		return error;
 	if (!timers_enter(pool)) {
 		task_unlock(task, before);
 		return -ESHUTDOWN;
 	}
-	record_of(task)->due = deadline_after(delay);
-	record_of(task)->period = period;
+	record_of(task)->due = due;
+	set_period(record_of(task), period);
 	enlist(task);
 	timers_add(pool, task, PHASE_TIMED);
 	return 0;

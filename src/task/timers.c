@@ -11,6 +11,7 @@
 
 /* For what nobody will ring about: room in a full queue, and a call that is under way. */
 #define RETRY_TIME QUAY_US(200)
+#define LOCK_RETRY_TIME QUAY_US(10)
 
 /* About what it takes to wake the manager and then a worker, which spins for any time that is left. */
 #define HEAD_START QUAY_US(40)
@@ -144,7 +145,6 @@ static uint64_t queue_due_tasks(struct timers *timers, uint64_t now)
 
 		if (budget == 0)
 			return now;
-		/* Whoever has the lock may be waiting for our latch. */
 		if (task_try_lock(task, &state)) {
 			list_remove(link);
 			if (record_of(task)->due > now + timers->head_start)
@@ -156,6 +156,10 @@ static uint64_t queue_due_tasks(struct timers *timers, uint64_t now)
 				task_unlock(task, state);
 				break;
 			}
+		} else if (phase_of(state) == PHASE_TIMED) {
+			/* Its holder may be waiting for our latch. Only one still being added may be
+			 * overtaken. */
+			return now + LOCK_RETRY_TIME;
 		}
 		link = next;
 	}

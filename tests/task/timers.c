@@ -22,7 +22,8 @@ Test(timers, none_fires_early_and_they_fire_in_order)
 		assert_ok(quay_task_schedule(pool, waited(&spies[i]), delay, 0));
 		latest[i] = quay_now() + delay;
 	}
-	all_scheduled = quay_now();
+	/* A timer may be queued a little ahead of its time, and so before an earlier one is scheduled. */
+	all_scheduled = quay_now() + QUAY_US(40);
 	for (size_t i = 0; i < COUNT_OF(spies); i++) {
 		assert_ok(task_status(&spies[i].task));
 		assert_le(earliest[i], spies[i].ran_at);
