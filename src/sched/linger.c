@@ -1,6 +1,7 @@
 #include "sched/linger.h"
 
 #include "os/clock.h"
+#include "os/thread.h"
 
 #include <sys/param.h>
 
@@ -34,8 +35,9 @@ uint64_t linger_on(struct linger *linger, const struct run_queue *queue, uint64_
 	uint64_t began = clock_now(), now = began;
 	uint32_t listings = run_queue_length(queue), before;
 	do {
+		/* If CPUs are short, a submitter makes better use of this one. */
 		for (uint64_t glance = now + GLANCE_INTERVAL; now < glance; now = clock_now())
-			cpu_relax();
+			thread_yield();
 		before = listings;
 		listings = run_queue_length(queue);
 	} while (listings > before && listings < LINGER_MAX_LISTINGS);
