@@ -25,9 +25,14 @@ static inline uint32_t latch_note(const struct latch *latch)
 	return atom_load(&latch->word, acquire);
 }
 
+static inline bool latch_try_lock(struct latch *latch)
+{
+	return atom_swap(&latch->word, LATCH_HELD, acquire) != LATCH_HELD;
+}
+
 static inline void latch_lock(struct latch *latch)
 {
-	for (unsigned steps = 0; unlikely(atom_swap(&latch->word, LATCH_HELD, acquire) == LATCH_HELD);)
+	for (unsigned steps = 0; unlikely(!latch_try_lock(latch));)
 		while (atom_load(&latch->word, relaxed) == LATCH_HELD)
 			back_off(&steps);
 }

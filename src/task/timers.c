@@ -166,6 +166,19 @@ static uint64_t queue_due_tasks(struct timers *timers, uint64_t now)
 	return list_is_empty(due) ? QUAY_FOREVER : now + RETRY_TIME;
 }
 
+/* A cancel that is frozen with the latch may hold up timers, but not the manager's other duties. */
+static bool try_lock_briefly(struct latch *latch)
+{
+	enum {
+		TRIES = 64
+	};
+
+	for (int tries = 0; tries < TRIES; tries++, cpu_relax())
+		if (latch_try_lock(latch))
+			return true;
+	return false;
+}
+
 uint64_t timers_tend(struct quay_pool *pool, uint64_t now, bool stopping)
 {
 	struct timers *timers = &pool->layer->timers;
@@ -175,7 +188,8 @@ uint64_t timers_tend(struct quay_pool *pool, uint64_t now, bool stopping)
 		return next;
 
 	bool more_may_come = stopping && calls_are_under_way(timers);
-	latch_lock(&timers->latch);
+	if (!try_lock_briefly(&timers->latch))
+		return now + RETRY_TIME;
 	/* Pairs with look_by(): a task that we miss in the inbox brings this forward. */
 	atom_store(&timers->next_look, QUAY_FOREVER, seq_cst);
 	sort_inbox(timers);
