@@ -49,10 +49,22 @@ void worker_run_leased(struct worker *self, struct quay_job job, const atomic_bo
 	full_fence();
 }
 
-static ALWAYS_INLINE void run_next(struct worker *self, struct quay_job job)
+static NOINLINE void call_timed(struct worker *self, struct quay_job job)
 {
-	begin_job(self, job, &self->tally->completed);
+	uint64_t began = clock_now();
+
 	job.fn(job.arg);
+	seat_note_contested_job(&self->seat, clock_now() - began);
+}
+
+static ALWAYS_INLINE void run_claimed(struct worker *self, struct quay_job job, bool was_contested)
+{
+	admission_report_room(&self->sched->admission);
+	begin_job(self, job, &self->tally->completed);
+	if (unlikely(was_contested))
+		call_timed(self, job);
+	else
+		job.fn(job.arg);
 	end_job(self);
 	seat_count_job(&self->seat);
 }
@@ -82,26 +94,12 @@ static bool sprint(struct worker *self)
 		if (unlikely(needs_attention(self) || interrupt_can_leave_traces(&self->interrupt)))
 			break;
 		sprint_note_claimed(sprint, claimed + 1);
-		admission_report_room(&self->sched->admission);
-		run_next(self, slot_read(&slots[claimed++]));
-		/* Pairs with process_fence() in call_off_sprint(): it sees the job end, or we see its tick.
-		 */
+		run_claimed(self, slot_read(&slots[claimed++]), false);
+		/* Pairs with call_off_sprint(): it sees the job end, or we see its tick. */
 		atomic_signal_fence(memory_order_seq_cst);
 	}
 	sprint_end(sprint);
 	return is_watched;
-}
-
-static NOINLINE void run_timed(struct worker *self, struct quay_job job)
-{
-	interrupt_clean_up(&self->interrupt);
-	begin_job(self, job, &self->tally->completed);
-
-	uint64_t began = clock_now();
-	job.fn(job.arg);
-	seat_note_contested_job(&self->seat, clock_now() - began);
-	end_job(self);
-	seat_count_job(&self->seat);
 }
 
 static bool claim_next(struct worker *self, struct quay_job *job)
@@ -118,27 +116,21 @@ static bool claim_next(struct worker *self, struct quay_job *job)
 
 void worker_run_jobs(struct worker *self, struct quay_job job)
 {
-	if (run_queue_met_rival(&self->taker) && !sched_is_aborting(self->sched)) {
-		run_timed(self, job);
-	} else {
+	struct sched *sched = self->sched;
+
+	if (unlikely(sched_is_aborting(sched))) {
 		worker_run_admitted(self, job);
-		seat_count_job(&self->seat);
+		return;
 	}
-	while (!needs_attention(self)) {
-		if (self->taker.found > MIN_SPRINT && seat_may_sprint(&self->sched->seats, &self->seat) &&
-		    (!sprint(self) || needs_attention(self)))
-			return;
-		if (!claim_next(self, &job))
-			return;
+	do {
 		/* Pairs with event_arm() and interrupt_send(): they see the last job end, or we see them. */
 		fence_after_rmw();
-		admission_report_room(&self->sched->admission);
 		interrupt_clean_up(&self->interrupt);
-		if (unlikely(run_queue_met_rival(&self->taker)))
-			run_timed(self, job);
-		else
-			run_next(self, job);
-	}
+		run_claimed(self, job, run_queue_met_rival(&self->taker));
+		if (self->taker.found > MIN_SPRINT && seat_may_sprint(&sched->seats, &self->seat) &&
+		    !needs_attention(self) && !sprint(self))
+			return;
+	} while (!needs_attention(self) && claim_next(self, &job));
 }
 
 void worker_count_out_job(struct worker *self)

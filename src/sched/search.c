@@ -69,9 +69,8 @@ bool worker_find_job(struct worker *self, struct quay_job *job)
 			seat_note_own_jobs(&self->seat, self->taker.found);
 		sample_backlog(self);
 	}
-	/* Pairs with event_arm(), interrupt_send() and become_ready(). */
+	/* Pairs with become_ready(): either that worker sees what we show, or we see that it is ready. */
 	fence_after_rmw();
-	admission_report_room(&sched->admission);
 	if (seat_is_swamped(&sched->seats, &self->seat, run_queue_length(&sched->queue)))
 		sched_call_for_help(sched);
 	if (!leaves_rest_to_brisk(self))
