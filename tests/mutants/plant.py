@@ -6,8 +6,9 @@ import sys
 import tomllib
 from pathlib import Path
 
-SCHEDULES = 500_000
-CHECK_SECONDS = 600
+FEW_SCHEDULES = 50_000
+MANY_SCHEDULES = 2_000_000
+CHECK_SECONDS = 1200
 
 
 def run(*command):
@@ -39,7 +40,7 @@ def pool_tests(build):
 
 def catcher(build):
     """The cheap checks first."""
-    return simulator(build, SCHEDULES // 10) or pool_tests(build) or simulator(build, SCHEDULES)
+    return simulator(build, FEW_SCHEDULES) or pool_tests(build) or simulator(build, MANY_SCHEDULES)
 
 
 def mutated(text, name, fault):
@@ -59,7 +60,7 @@ def main(tree, build, *names):
             print(f"Unknown fault '{name}'. There are: {', '.join(faults)}", file=sys.stderr)
             return 2
         mutated((sources / faults[name]["file"]).read_text(), name, faults[name])
-    if failure := simulator(build, SCHEDULES // 10):
+    if failure := simulator(build, FEW_SCHEDULES):
         sys.exit(f"A check fails with no fault planted: {failure}")
 
     survivors = 0
