@@ -5,7 +5,8 @@ static bool is_surplus(const struct worker *self)
 {
 	const struct seats *seats = &self->sched->seats;
 
-	return !seat_is_taken(seats, &self->seat) && seats_are_full(seats);
+	/* Whoever took the last seat may have been stopped before it could tell the manager. */
+	return !seat_is_taken(seats, &self->seat) && seats_are_full(seats) && seats_are_watched(seats);
 }
 
 static bool may_take(const struct worker *self)

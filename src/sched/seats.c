@@ -93,13 +93,13 @@ static bool seats_are_in_use(const struct seats *seats)
 bool seats_need_watching(struct seats *seats)
 {
 	if (!seats_are_in_use(seats)) {
-		if (atom_load(&seats->watched, seq_cst))
+		if (seats_are_watched(seats))
 			atom_store(&seats->watched, false, seq_cst);
 		/* Pairs with open_bet(): either we see its bit, or it sees that we are not watching. */
 		if (!seats_are_in_use(seats))
 			return false;
 	}
-	if (!atom_load(&seats->watched, seq_cst))
+	if (!seats_are_watched(seats))
 		atom_store(&seats->watched, true, seq_cst);
 	return true;
 }
@@ -107,7 +107,7 @@ bool seats_need_watching(struct seats *seats)
 static void open_bet(struct seats *seats, struct bitmap *bets, int id)
 {
 	bitmap_add(bets, id);
-	if (!atom_load(&seats->watched, seq_cst))
+	if (!seats_are_watched(seats))
 		event_signal(seats->bell);
 }
 

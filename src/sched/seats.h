@@ -60,6 +60,11 @@ static inline bool seats_cover(const struct seats *seats, uint32_t listings)
 	return listings <= LISTINGS_PER_WAKE_UP * (uint32_t)bitmap_count(&seats->holders.brisk);
 }
 
+static inline bool seats_are_watched(const struct seats *seats)
+{
+	return atom_load(&seats->watched, seq_cst);
+}
+
 static inline bool seats_have_brisk(const struct seats *seats)
 {
 	return bitmap_next(&seats->holders.brisk, NULL, 0) >= 0;
