@@ -37,7 +37,8 @@ static void finish_stop(void *arg)
 	struct quay_pool *pool = arg;
 
 	control_lock(&pool->control);
-	while (abort_is_cancelling(&pool->abort))
+	/* A listener that is told of STOPPING should find the pool so. */
+	while (abort_is_cancelling(&pool->abort) || listeners_are_busy(&pool->lifecycle.listeners))
 		control_wait(&pool->control, QUAY_FOREVER);
 	enter_state(pool, QUAY_STOPPED, 0);
 	pool->lifecycle.manager_is_joinable = true;

@@ -49,7 +49,8 @@ struct plan policy_plan(const struct census *census)
 	struct plan plan = { .spawn = MAX(0, MIN(wanted, room)) };
 
 	/* Even jobs that seem staffed: more may join their listing, and that rings no bell. */
-	plan.look_again = plan.spawn < room && (census->jobs_unserved || (census->vacancies && unstaffed(census) > plan.spawn));
+	plan.look_again = plan.spawn < room &&
+	                  (census->jobs_unserved || (census->vacancies && unstaffed(census) > plan.spawn));
 	/* Workers above the maximum leave by themselves. */
 	if (plan.spawn == 0 && room >= 0)
 		plan.retire = MAX(0, MIN(MIN(census->expired, above_floor), census->may_retire));

@@ -10,6 +10,7 @@
  */
 #include "sync/rcu.h"
 
+#include "os/clock.h"
 #include "os/compiler.h"
 #include "os/fork.h"
 #include "os/thread.h"
@@ -33,25 +34,31 @@ static char grace_token;
 
 /* Registering takes a lock that liburcu's destructor needs too, so a fork must not copy it held. */
 static pthread_mutex_t registration = PTHREAD_MUTEX_INITIALIZER;
+static THREAD_LOCAL bool holds_registrations;
+#define FORK_PATIENCE QUAY_SEC(1)
 
 static bool liburcu_is_usable(void)
 {
 	return fork_generation() == 0;
 }
 
-static void lock_registration(void)
+/* The program's own fork handler may hold the liburcu lock that a registration is waiting for. */
+static void hold_registrations(void)
 {
-	pthread_mutex_lock(&registration);
+	struct timespec limit = time_to_timespec(clock_read(CLOCK_REALTIME) + FORK_PATIENCE);
+
+	holds_registrations = pthread_mutex_timedlock(&registration, &limit) == 0;
 }
 
-static void unlock_registration(void)
+static void resume_registrations(void)
 {
-	pthread_mutex_unlock(&registration);
+	if (holds_registrations)
+		pthread_mutex_unlock(&registration);
 }
 
 static void watch_forks(void)
 {
-	pthread_atfork(lock_registration, unlock_registration, unlock_registration);
+	pthread_atfork(hold_registrations, resume_registrations, resume_registrations);
 }
 
 void rcu_attach(void)
@@ -64,9 +71,9 @@ void rcu_attach(void)
 
 	KEEP_ERRNO;
 	pthread_once(&once, watch_forks);
-	lock_registration();
+	pthread_mutex_lock(&registration);
 	urcu_bp_register_thread();
-	unlock_registration();
+	pthread_mutex_unlock(&registration);
 	attached = true;
 }
 
