@@ -2,6 +2,9 @@
 
 #include <sys/param.h>
 
+/* So many back-offs are some microseconds, about what a recount over 64 cores takes. */
+#define RECOUNT_PATIENCE 5u
+
 /* The budget word. The epoch changes with each recount, and between two the room only falls. */
 struct budget {
 	unsigned room : 29;
@@ -228,13 +231,17 @@ static uint64_t room_to_spare(const struct admission *admission, const struct ac
 static NOINLINE int admit_without_credit(struct admission *admission, struct account *account, uint32_t jobs,
                                          bool insider)
 {
-	for (unsigned losses = 0;;) {
+	for (unsigned losses = 0, waits = 0;;) {
 		admission_withdraw(admission, account);
 
 		struct budget budget = budget_load(admission);
 		if (budget.gate < (insider ? GATE_INSIDERS : GATE_OPEN))
 			return -ESHUTDOWN;
-		if (budget.recounting)
+		/* Each helper reads every worker's count, so the one who began gets a moment to finish alone.
+		 */
+		if (budget.recounting && waits++ < RECOUNT_PATIENCE)
+			thin_out(&losses);
+		else if (budget.recounting)
 			finish_recount(admission, budget);
 		else if (budget.room >= jobs) {
 			if (draw_from_budget(admission, account, budget, jobs))
