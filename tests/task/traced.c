@@ -24,9 +24,12 @@ int main(void)
 	quay_config_init(&config);
 	config.min_threads = 0;
 	config.max_threads = 1;
-	config.idle_timeout = QUAY_MS(1);
+	config.idle_timeout = QUAY_FOREVER; /* until both have run, so that one thread runs them */
 	if (quay_pool_create(&config, &pool) || quay_submit(pool, traced_job, &traced_arg) ||
 	    quay_task_submit(pool, &traced_task) || quay_pool_drain(pool, QUAY_FOREVER))
+		return 1;
+	config.idle_timeout = QUAY_MS(1);
+	if (quay_pool_set_config(pool, &config))
 		return 1;
 	while (quay_pool_stats(pool, &stats) == 0 && stats.threads > 0)
 		quay_sleep(QUAY_MS(1));
