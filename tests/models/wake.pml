@@ -1,9 +1,11 @@
 /*
- * Park against wake, with store buffers: src/sched/idle.c, sched.c and worker.c.
+ * Park against wake, with store buffers: src/sched/idle.c, sched.c and search.c.
  *
  * Submitters list or hand off one job each. The jobs meet at a barrier, so each needs a worker of its
  * own and one lost wake-up is a deadlock. A store that says "I have listed" or "I am ready" sits in its
  * thread's buffer until a fence, or until it drains by itself.
+ *
+ * It leaves out seats and growth, where a wake-up is left to the manager; only the simulator checks those.
  *
  * Guards:
  *   NO_SUBMIT_FENCE  run the wake check before the listing is visible
