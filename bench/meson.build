@@ -3,35 +3,47 @@
 add_languages('cpp', native: false)
 fs = import('fs')
 bench_threads = dependency('threads')
+driver_libraries = [dependency('libzstd', include_type: 'system'), cc.find_library('m')]
 bench_includes = include_directories('driver', 'workloads')
 
 # Workloads register themselves, so whoever links this archive needs all of it.
 driver_archive = static_library(
   'quay-driver',
+  'driver/countdown.c',
   'driver/main.c',
+  'driver/random.c',
   'driver/samples.c',
   'driver/system.c',
   'driver/tally.c',
+  'driver/usage.c',
   'driver/waves.c',
   'workloads/burst.c',
   'workloads/chains.c',
+  'workloads/compress.c',
+  'workloads/compute.c',
+  'workloads/files.c',
   'workloads/flood.c',
   'workloads/footprint.c',
   'workloads/gate.c',
+  'workloads/hogs.c',
   'workloads/paced.c',
   'workloads/rendezvous.c',
   'workloads/round_trip.c',
+  'workloads/server.c',
   'workloads/sleeps.c',
   'workloads/timers.c',
+  'workloads/waiters.c',
+  'workloads/walk.c',
   c_args: '-D_GNU_SOURCE',
   include_directories: bench_includes,
+  dependencies: driver_libraries,
   override_options: 'b_lto=false',
 )
 driver_dep = declare_dependency(
   compile_args: '-D_GNU_SOURCE',
   include_directories: bench_includes,
   link_whole: driver_archive,
-  dependencies: bench_threads,
+  dependencies: [bench_threads, driver_libraries],
 )
 
 quay_adapter = files(
@@ -42,6 +54,7 @@ quay_adapter = files(
   'quay/calls_on_pools.c',
   'quay/calls_on_tasks.c',
   'quay/gauges.c',
+  'quay/real_work.c',
   'quay/tasks.c',
 )
 drivers = {

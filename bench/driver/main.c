@@ -26,19 +26,35 @@ void workload_register(const char *name, void (*run)(void))
 	workloads[workload_count++].run = run;
 }
 
-uint64_t option(const char *name, uint64_t fallback)
+const char *text_option(const char *name, const char *fallback)
 {
 	size_t length = strlen(name);
 
 	for (char **word = options; *word; word++) {
-		if (strncmp(*word, name, length) != 0 || (*word)[length] != '=')
-			continue;
-		const char *digits = *word + length + 1;
-		if (!*digits || digits[strspn(digits, "0123456789")])
-			fail("%s is not a whole number", *word);
-		return strtoull(digits, NULL, 10);
+		if (strncmp(*word, name, length) == 0 && (*word)[length] == '=')
+			return *word + length + 1;
 	}
 	return fallback;
+}
+
+uint64_t option(const char *name, uint64_t fallback)
+{
+	const char *digits = text_option(name, NULL);
+
+	if (!digits)
+		return fallback;
+	if (!*digits || digits[strspn(digits, "0123456789")])
+		fail("%s=%s is not a whole number", name, digits);
+	return strtoull(digits, NULL, 10);
+}
+
+uint64_t positive_option(const char *name, uint64_t fallback)
+{
+	uint64_t value = option(name, fallback);
+
+	if (value == 0)
+		fail("%s must be 1 or more", name);
+	return value;
 }
 
 uint64_t measured_time(void)
@@ -73,7 +89,7 @@ void fail(const char *format, ...)
 int main(int argc, char **argv)
 {
 	if (argc < 2)
-		fail("usage: %s WORKLOAD [OPTION=NUMBER]...", argv[0]);
+		fail("usage: %s WORKLOAD [OPTION=VALUE]...", argv[0]);
 	options = argv + 2;
 	for (size_t i = 0; i < workload_count; i++) {
 		if (strcmp(workloads[i].name, argv[1]) != 0)

@@ -20,3 +20,9 @@ double percentile(uint64_t *samples, size_t count, unsigned percent)
 
 	return (double)samples[rank - 1];
 }
+
+void report_percentiles(uint64_t *samples, size_t count)
+{
+	report("p50", percentile(samples, count, 50));
+	report("p99", percentile(samples, count, 99));
+}

@@ -30,11 +30,25 @@ uint64_t now(void)
 	return read_clock(CLOCK_MONOTONIC);
 }
 
+uint64_t usable_cpus(void)
+{
+	cpu_set_t cpus;
+
+	if (sched_getaffinity(0, sizeof(cpus), &cpus) != 0)
+		fail("sched_getaffinity: %s", strerror(errno));
+	return positive_option("cpus", (uint64_t)CPU_COUNT(&cpus));
+}
+
+uint64_t process_cpu_time(void)
+{
+	return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+}
+
 uint64_t others_cpu_time(void)
 {
 	uint64_t own = read_clock(CLOCK_THREAD_CPUTIME_ID);
 
-	return read_clock(CLOCK_PROCESS_CPUTIME_ID) - own;
+	return process_cpu_time() - own;
 }
 
 void sleep_for(uint64_t time)
@@ -43,6 +57,14 @@ void sleep_for(uint64_t time)
 
 	while (nanosleep(&left, &left) != 0 && errno == EINTR)
 		continue;
+}
+
+void sleep_until(uint64_t time)
+{
+	uint64_t current = now();
+
+	if (current < time)
+		sleep_for(time - current);
 }
 
 void work_for(uint64_t time)

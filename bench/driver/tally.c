@@ -87,6 +87,7 @@ void tally_check(uint64_t total)
 double tally_rate(void)
 {
 	sleep_for(warm_up_time());
+	usage_begin();
 
 	uint64_t began = now();
 	uint64_t before = tally_total();

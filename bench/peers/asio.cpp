@@ -32,6 +32,17 @@ using steady = std::chrono::steady_clock;
 static std::vector<asio::strand<executor>> strands;
 static std::vector<asio::basic_waitable_timer<steady, asio::wait_traits<steady>, executor>> pending;
 
+void peer_make_strands(peer *pool, size_t count)
+{
+	while (strands.size() < count)
+		strands.emplace_back(pool->get_executor());
+}
+
+void peer_submit_on_strand(peer * /*pool*/, size_t strand, peer_fn fn, void *arg)
+{
+	asio::post(strands[strand], [fn, arg] { fn(arg); });
+}
+
 static void post_to_strands(void *jobs)
 {
 	uint64_t count = *static_cast<uint64_t *>(jobs);
@@ -44,11 +55,9 @@ static void post_to_strands(void *jobs)
 
 WORKLOAD(strands)
 {
-	peer *pool = start_pool();
 	uint64_t jobs = option("jobs", 1);
 
-	for (uint64_t left = option("strands", 1); left > 0; left--)
-		strands.emplace_back(pool->get_executor());
+	peer_make_strands(start_pool(), option("strands", 1));
 	measure_waves(post_to_strands, &jobs, jobs);
 }
 

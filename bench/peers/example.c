@@ -1,5 +1,5 @@
-/* An adapter to copy for your own executor. This one is the textbook pool: a list, a mutex and a condition
- * variable. */
+/* The pool that people write by hand: a list, a mutex and a condition variable. It is the peer "mutex", and
+ * an adapter to copy for your own executor. */
 #include "peer.h"
 
 #include <pthread.h>

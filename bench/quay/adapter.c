@@ -14,19 +14,15 @@ static void *poll_stats(void *pool)
 	uint64_t interval = SECOND / option("polls_per_second", 1);
 
 	for (uint64_t due = now();; due += interval) {
-		uint64_t time = now();
-
-		if (time < due)
-			sleep_for(due - time);
+		sleep_until(due);
 		read_stats(pool);
 	}
 	return NULL;
 }
 
-struct peer *peer_start(int min_threads, int max_threads)
+struct quay_config config_from_options(int min_threads, int max_threads)
 {
 	struct quay_config config;
-	struct quay_pool *pool;
 
 	quay_config_init(&config);
 	if (min_threads)
@@ -37,6 +33,14 @@ struct peer *peer_start(int min_threads, int max_threads)
 		config.idle = QUAY_IDLE_SPIN;
 	config.max_queued = option("max_queued", config.max_queued);
 	config.record_latency = option("record_latency", config.record_latency);
+	return config;
+}
+
+struct peer *peer_start(int min_threads, int max_threads)
+{
+	struct quay_config config = config_from_options(min_threads, max_threads);
+	struct quay_pool *pool;
+
 	MUST(quay_pool_create(&config, &pool));
 	if (option("polls_per_second", 0))
 		start_thread(poll_stats, pool);

@@ -24,6 +24,8 @@ static inline bool accepted(int result)
 	return result != -EBUSY && must(result, "a hand-off") == 0;
 }
 
+/* A size of 0 leaves the default. */
+struct quay_config config_from_options(int min_threads, int max_threads);
 void read_stats(void *pool);
 
 static inline struct peer *as_peer(struct quay_pool *pool)

@@ -84,7 +84,7 @@ void flood_start(struct peer **pools, size_t count)
 	/* Preempted submitters may sit on a quarter of the window, and a nap lets an eighth of it drain. */
 	flood.chunk = clamp(flood.window / (4 * flood.submitter_count), 1, MAX_CHUNK);
 	flood.nap = flood.submitter_count *
-	            clamp(flood.window * flood.job_time / (8 * option("cpus", 1)), POLL_INTERVAL, SECOND);
+	            clamp(flood.window * flood.job_time / (8 * usable_cpus()), POLL_INTERVAL, SECOND);
 
 	flood.submitters = allocate(flood.submitter_count, sizeof(pthread_t));
 	for (uint64_t i = 0; i < flood.submitter_count; i++)
@@ -102,12 +102,9 @@ void flood_stop(void)
 WORKLOAD(flood)
 {
 	static struct peer *pools[PEER_MAX_POOLS];
-	size_t count = clamp(option("pools", 1), 1, PEER_MAX_POOLS);
 	uint64_t own_threads = process_status("Threads");
 
-	for (size_t i = 0; i < count; i++)
-		pools[i] = start_pool();
-	flood_start(pools, count);
+	flood_start(pools, start_pools(pools));
 	report("rate", tally_rate());
 	report("threads", (double)(process_status("Threads") - own_threads - flood.submitter_count));
 	flood_stop();

@@ -44,6 +44,5 @@ WORKLOAD(rendezvous)
 	for (uint64_t end = now() + measured_time(); meetings == 0 || now() < end; sleep_for(REST))
 		times[meetings++] = time_meeting(pool, party);
 	flood_stop();
-	report("p50", percentile(times, meetings, 50));
-	report("p99", percentile(times, meetings, 99));
+	report_percentiles(times, meetings);
 }

@@ -43,8 +43,7 @@ void measure_round_trips(struct peer *pool, bool (*offer)(struct peer *, peer_fn
 
 	size_t count = trips < MAX_SAMPLES ? trips : MAX_SAMPLES;
 
-	report("p50", percentile(samples, count, 50));
-	report("p99", percentile(samples, count, 99));
+	report_percentiles(samples, count);
 }
 
 bool offer_by_submit(struct peer *pool, peer_fn fn, void *arg)

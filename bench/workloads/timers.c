@@ -80,8 +80,7 @@ static void measure_firing(const struct timers *timers, size_t count)
 			fail("timer %zu fired early", i);
 		fired_at[i] -= due_at[i];
 	}
-	report("p50", percentile(fired_at, count, 50));
-	report("p99", percentile(fired_at, count, 99));
+	report_percentiles(fired_at, count);
 }
 
 void measure_timers(const struct timers *timers, size_t count)
