@@ -108,7 +108,8 @@ struct options options_parse(int argc, char **argv)
 	struct argp parser = {
 		.options = list,
 		.parser = parse_option,
-		.doc = "An HTTP/1.1 server on Quay. It serves /, /sleep?ms=N, /echo, /metrics and /dump.",
+		.doc = "An HTTP/1.1 server on Quay. It serves /, /sleep?ms=N, /compute?us=N, /echo, /metrics "
+		       "and /dump.",
 	};
 	argp_err_exit_status = 2;
 	argp_parse(&parser, argc, argv, 0, NULL, &options);

@@ -3,9 +3,14 @@
 #include "options.h"
 
 #include <quay/quay.h>
+#include <time.h>
 
 #define DEFAULT_SLEEP_MS 5
 #define MAX_SLEEP_MS 10000
+#define DEFAULT_COMPUTE_US 2000
+#define MAX_COMPUTE_US 10000000
+/* Some microseconds of arithmetic, so that reading the CPU clock, a system call, is a small part. */
+#define STEPS_BETWEEN_CHECKS 4096
 
 static void hello(const struct request *request, struct response *response)
 {
@@ -19,22 +24,62 @@ static void echo(const struct request *request, struct response *response)
 	buffer_add(&response->body, request->body.data, request->body.length);
 }
 
+/* Reads the number after `prefix`, such as "ms=". No query leaves `*number` alone; a bad one gets 400. */
+static bool read_query(const struct request *request, struct response *response, const char *prefix,
+                       int highest, int *number)
+{
+	const char *query = request->query;
+	size_t length = strlen(prefix);
+
+	if (!*query ||
+	    (strncmp(query, prefix, length) == 0 && parse_number(query + length, 0, highest, number)))
+		return true;
+	response->status = HTTP_STATUS_BAD_REQUEST;
+	buffer_add_text(&response->body, "The query must be ");
+	buffer_add_text(&response->body, prefix);
+	buffer_add_text(&response->body, "N, with N from 0 to ");
+	buffer_add_number(&response->body, (size_t)highest);
+	buffer_add_text(&response->body, ".\n");
+	return false;
+}
+
 /* It stands for a call to a database. */
 static void sleep_a_while(const struct request *request, struct response *response)
 {
-	const char *query = request->query;
 	int time = DEFAULT_SLEEP_MS;
 
-	if (*query && (strncmp(query, "ms=", 3) || !parse_number(query + 3, 0, MAX_SLEEP_MS, &time))) {
-		response->status = HTTP_STATUS_BAD_REQUEST;
-		buffer_add_text(&response->body, "The query must be ms=N, with N from 0 to ");
-		buffer_add_number(&response->body, MAX_SLEEP_MS);
-		buffer_add_text(&response->body, ".\n");
-	} else if (quay_sleep(QUAY_MS(time))) {
+	if (!read_query(request, response, "ms=", MAX_SLEEP_MS, &time))
+		return;
+	if (quay_sleep(QUAY_MS(time)))
 		response->status = HTTP_STATUS_SERVICE_UNAVAILABLE;
-	} else {
+	else
 		buffer_add_text(&response->body, "Slept.\n");
+}
+
+static uint64_t thread_cpu_time(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return QUAY_SEC(time.tv_sec) + (uint64_t)time.tv_nsec;
+}
+
+/* It stands for rendering a page. It counts CPU time, so a request is no cheaper when the CPUs are shared. */
+static void compute_a_while(const struct request *request, struct response *response)
+{
+	int time = DEFAULT_COMPUTE_US;
+
+	if (!read_query(request, response, "us=", MAX_COMPUTE_US, &time))
+		return;
+	for (uint64_t end = thread_cpu_time() + QUAY_US(time); thread_cpu_time() < end;) {
+		if (quay_interrupted()) {
+			response->status = HTTP_STATUS_SERVICE_UNAVAILABLE;
+			return;
+		}
+		for (volatile int step = 0; step < STEPS_BETWEEN_CHECKS; step++)
+			continue;
 	}
+	buffer_add_text(&response->body, "Computed.\n");
 }
 
 /* `format` works like snprintf, on a pool that may grow between two calls. */
@@ -83,7 +128,7 @@ static void dump(const struct request *request, struct response *response)
 static const struct route routes[] = {
 	{ "/", HTTP_GET, false, hello },     { "/sleep", HTTP_GET, true, sleep_a_while },
 	{ "/echo", HTTP_POST, false, echo }, { "/metrics", HTTP_GET, false, metrics },
-	{ "/dump", HTTP_GET, false, dump },
+	{ "/dump", HTTP_GET, false, dump },  { "/compute", HTTP_GET, true, compute_a_while },
 };
 
 static const struct route *route_at(const char *path)

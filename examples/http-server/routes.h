@@ -6,7 +6,7 @@
 struct route {
 	const char *path;
 	enum http_method method; /* GET covers HEAD */
-	bool blocks;
+	bool blocks;             /* or computes for long: it must not hold up its selector */
 	/* It runs in a job, and `response` starts as an empty 200. */
 	void (*handle)(const struct request *request, struct response *response);
 };

@@ -25,6 +25,15 @@ class Limits(ServerTest):
         self.assertEqual([client.reply()[0] for client in held], [503] * 3)
         self.exit_status = 1
 
+    def test_a_computation_leaves_the_selector_free_and_ends_when_interrupted(self):
+        self.start('--selectors=1', '--drain-timeout=0')
+        computing = self.connect().send(get('/compute?us=10000000'))
+        self.await_that(lambda: self.gauge('utilized') == 1)
+        self.assertEqual(self.ask(get('/')), (200, HELLO))
+        self.server.terminate()
+        self.assertEqual(computing.reply()[0], 503)
+        self.exit_status = 1
+
     def test_turns_away_connections_past_the_limit(self):
         self.start('--max-connections=1')
         first = self.connect()

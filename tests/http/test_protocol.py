@@ -84,6 +84,20 @@ class Protocol(ServerTest):
         self.assertEqual(client.send(b'HEAD / HTTP/1.1\r\n\r\n').reply(has_body=False), (200, b''))
         self.assertEqual(client.send(get('http://test/?query')).reply(), (200, HELLO))
 
+    def test_computes_for_as_long_as_it_is_asked(self):
+        client = self.connect()
+        for target in '/compute', '/compute?us=0':
+            self.assertEqual(client.send(get(target)).reply(), (200, b'Computed.\n'))
+        began = time.monotonic()
+        self.assertEqual(client.send(get('/compute?us=30000')).reply(), (200, b'Computed.\n'))
+        self.assertGreaterEqual(time.monotonic() - began, 0.029)
+
+    def test_a_bad_time_to_compute_gets_400_with_the_rule(self):
+        client = self.connect()
+        for query in 'us=10000001', 'us=-1', 'us=', 'us=1x', 'us=' + '9' * 30, 'ms=1', 'u':
+            self.assertEqual(client.send(get('/compute?' + query)).reply(),
+                             (400, b'The query must be us=N, with N from 0 to 10000000.\n'), query)
+
     def test_a_malformed_request_gets_400(self):
         for request in (b'nonsense\r\n\r\n', b'\0\xff', b'GET /\r\n\r\n', b'GET / HTTP/7.0\r\n\r\n',
                         get('/', 'no colon\r\n'), get('/', 'Content-Length: -1\r\n'),
