@@ -21,7 +21,7 @@ FLOOR_COLOUR = "#3c4043"
 # Told apart by marker as well as by colour. A peer keeps both from chart to chart.
 LINE_STYLES = (("#e69f00", "s"), ("#009e73", "^"), ("#8c6d31", "P"), ("#56b4e9", "v"), ("#17becf", "h"),
                ("#d55e00", "D"), ("#9a9a00", "*"), ("#7b3294", "X"), ("#555555", "x"), ("#cc79a7", "p"),
-               ("#1b7837", "+"))
+               ("#1b7837", "+"), ("#b2182b", "d"))
 STYLE = {
     "svg.fonttype": "none", "svg.hashsalt": "quay", "font.size": 9, "axes.titlesize": 10,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"], "axes.titlelocation": "left",

@@ -53,8 +53,8 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="quay-bench", allow_abbrev=False,
         description="Runs Quay beside other executors in interleaved rounds, and prints the medians.",
-        epilog="Exits 1 if a run hangs, dies or loses a job, and 2 on a bad option. A missed target or a "
-               "peer that is not built is only reported.")
+        epilog="Exits 1 if a run hangs, dies or loses a job, and 2 on a bad option. A missed target or "
+               "floor, or a peer that is not built, is only reported.")
     add = parser.add_argument
     add("-w", "--workload", type=_names, action="extend", default=[], metavar="NAMES",
         help=f"workloads, sweeps, or the sets {', '.join(plan.SETS)} (default: headline)")

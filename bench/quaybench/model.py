@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
 
-from .peers import Options
+from .peers import GROWING, Options, Peer
 
 US = 1_000
 MS = 1_000_000
 CPUS = sorted(os.sched_getaffinity(0))
+SEARCHED_SIZES = (4, 8, 12, 16, 32, 64, 200)
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,32 @@ class Metric:
 
 
 @dataclass(frozen=True)
+class Times:
+    """A bound on the ratio to the rival."""
+
+    value: float
+    tolerance: float = 0  # as a share of `value`
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A bound in the metric's unit."""
+
+    value: float
+
+
+Bound = Times | Limit
+LEVEL = Times(1, tolerance=0.03)
+
+
+@dataclass(frozen=True)
 class Row:
     """One of Quay's figures, beside the best of its rivals."""
 
     title: str
     metric: Metric
-    times: float | None = None  # the target, as a ratio to the rival
-    limit: float | None = None  # the target, in the metric's unit
+    target: Bound | None = None  # what Quay aims for
+    floor: Bound | None = None  # what it must not fall behind
     subject: str = "quay"
     against: tuple[str, ...] | None = None  # by default, every rival of the workload
     chosen_by: Metric | None = None  # picks the rival and its pool size; by default, `metric`
@@ -41,7 +61,10 @@ class Row:
 
 class Sizing(Enum):
     BUSY = "busy"  # rivals get fixed pools of 1 thread, of one a CPU, and of one fewer
+    COMPUTING = "computing"  # rivals get one thread a CPU
     BLOCKING = "blocking"  # rivals get 8 to 200 threads
+    SEARCHED = "searched"  # the same for rivals that grow, and each of SEARCHED_SIZES for the others
+    GIVEN = "given"  # rivals get the size that the options give Quay
 
 
 @dataclass(frozen=True)
@@ -56,11 +79,18 @@ class Workload:
     cpus: int = len(CPUS)
     takes_adapters: bool = True
 
-    def sizes(self) -> list[tuple[int, int]]:
+    def sizes(self, rival: Peer) -> list[tuple[int, int]]:
         """The least and the most threads of each pool that a rival tries."""
-        if self.sizing is Sizing.BLOCKING:
-            return [(8, self.options.get("max_threads", 200))]
-        return [(threads, threads) for threads in sorted({1, max(1, self.cpus - 1), self.cpus})]
+        most = self.options.get("max_threads", 200)
+        if self.sizing is Sizing.BLOCKING or (self.sizing is Sizing.SEARCHED and rival.name in GROWING):
+            return [(8, most)]
+        fixed = {
+            Sizing.BUSY: {1, max(1, self.cpus - 1), self.cpus},
+            Sizing.COMPUTING: {self.cpus},
+            Sizing.SEARCHED: set(SEARCHED_SIZES),
+            Sizing.GIVEN: {most},
+        }
+        return [(threads, threads) for threads in sorted(fixed[self.sizing])]
 
 
 RATE = Metric("rate", "M jobs/s", higher_is_better=True)
@@ -75,3 +105,4 @@ ARM = Metric("arm", "ns")
 CANCEL = Metric("cancel", "ns")
 ELAPSED = Metric("elapsed", "ms", MS)
 BYTES = Metric("bytes", "bytes")
+MEMORY = Metric("memory", "MB", 1_000_000)

@@ -40,6 +40,7 @@ PEERS = {peer.name: peer for peer in (
     _quay("quay-spin", "Quay, spinning", spin=1),
     _quay("quay-polled", "Quay, polled", polls_per_second=1000),
     _quay("quay-recording", "Quay, recording", record_latency=1),
+    _quay("quay-twice", "Quay, two pools", pools=2),
     Peer("quay-static", "Quay, static", Path("driver-quay-static"), role=Role.QUAY),
     Peer("bare-line", "bare cache line", Path("driver-bare-line"), role=Role.FLOOR),
     _native("moodycamel", "moodycamel"),
@@ -53,10 +54,17 @@ PEERS = {peer.name: peer for peer in (
     _jvm("jetty", "Jetty"),
     _jvm("forkjoin", "ForkJoinPool"),
     _jvm("jboss", "JBoss EQE"),
+    _native("mutex", "mutex pool", "example"),
 )}
 
-GENERAL = ("moodycamel", "tbb", "asio", "glib", "rayon", "tokio", "jetty", "forkjoin", "jboss")
-ELASTIC = ("glib", "tokio-blocking", "jetty", "jboss")
+GENERAL = ("moodycamel", "tbb", "asio", "glib", "rayon", "tokio", "jetty", "forkjoin", "jboss", "mutex")
+GROWING = ("glib", "tokio-blocking", "jetty", "jboss")
+# For blocking work. The mutex pool cannot grow, so it starts with the most threads that the others may have.
+ELASTIC = (*GROWING, "mutex")
+
+
+def native(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in names if not PEERS[name].on_jvm)
 
 
 def adapter(driver: Path) -> Peer:

@@ -2,6 +2,7 @@
 
 from .model import Workload
 from .peers import PEERS, Peer, Role
+from .real import REAL
 from .rounds import Entry, entries_for
 from .sweeps import SWEEPS
 from .workloads import CALLS, FIXED, HEADLINE, JOBS, POOL, TASKS
@@ -9,6 +10,7 @@ from .workloads import CALLS, FIXED, HEADLINE, JOBS, POOL, TASKS
 POINTS = tuple(workload for sweep in SWEEPS for workload in sweep.points.values())
 SETS: dict[str, tuple[Workload, ...]] = {
     "headline": HEADLINE,
+    "real": REAL,
     "jobs": JOBS,
     "pool": POOL,
     "tasks": TASKS,

@@ -18,7 +18,8 @@ class Unfit(Exception):
 
 
 def _fixed(results: Results) -> list[str]:
-    return ["![Throughput and round trip of every peer](charts/headline.svg)", tables.targets(results),
+    return [tables.real_work(results),
+            "![Throughput and round trip of every peer](charts/headline.svg)", tables.targets(results),
             "![Latency of every peer](charts/latency.svg)", tables.every_peer(results)]
 
 

@@ -3,10 +3,11 @@
 import os
 import platform
 import re
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from enum import Enum
 from pathlib import Path
 
-from .model import CPU, CPUS, Row, Workload
+from .model import CPU, CPUS, Bound, Limit, Row, Times, Workload
 from .peers import Peer, Role
 from .rounds import Entry
 
@@ -15,6 +16,17 @@ def describe_machine() -> str:
     model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     kernel = os.uname().release.split("-")[0]
     return f"{len(CPUS)} CPUs ({model[1] if model else platform.machine()}), Linux {kernel}"
+
+
+class Outcome(Enum):
+    MET = "met"
+    FLOOR_HELD = "floor held"
+    FLOOR_MISSED = "FLOOR MISSED"
+    MISSED = "missed"  # the target, in a row with no floor that can be judged
+
+
+def _bound_to_json(bound: Bound | None) -> dict[str, object] | None:
+    return {"kind": type(bound).__name__.lower(), **asdict(bound)} if bound else None
 
 
 @dataclass(frozen=True)
@@ -34,18 +46,30 @@ class Verdict:
 
     @property
     def ratio(self) -> float | None:
-        if self.row.limit is not None or self.value is None or not self.rival_value:
+        if self.value is None or not self.rival_value:
             return None
         return self.value / self.rival_value
 
-    @property
-    def met(self) -> bool | None:
-        """None if the row has no target, or a figure is missing."""
-        row = self.row
-        figure, target = (self.value, row.limit) if row.times is None else (self.ratio, row.times)
-        if figure is None or target is None:
+    def _within(self, bound: Bound | None) -> bool | None:
+        """None if there is no bound, or a figure is missing."""
+        figure = self.value if isinstance(bound, Limit) else self.ratio
+        if bound is None or figure is None:
             return None
-        return row.metric.cost(figure) <= row.metric.cost(target)
+        slack = bound.value * bound.tolerance if isinstance(bound, Times) else 0
+        return self.row.metric.cost(figure) <= self.row.metric.cost(bound.value) + slack
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """None if the row has no bound that can be judged."""
+        met, held = self._within(self.row.target), self._within(self.row.floor)
+        # One bound may be a ratio and the other a limit, so a met target does not prove the floor.
+        if held is False:
+            return Outcome.FLOOR_MISSED
+        if met:
+            return Outcome.MET
+        if held:
+            return Outcome.FLOOR_HELD
+        return None if met is None else Outcome.MISSED
 
 
 @dataclass
@@ -98,7 +122,8 @@ class Results:
                 "unit": verdict.row.metric.unit, "quay": verdict.value,
                 "rival": verdict.rival and verdict.rival.peer.name,
                 "rival_value": verdict.rival_value, "ratio": verdict.ratio,
-                "target_ratio": verdict.row.times, "target_limit": verdict.row.limit, "met": verdict.met,
+                "target": _bound_to_json(verdict.row.target), "floor": _bound_to_json(verdict.row.floor),
+                "result": verdict.outcome and verdict.outcome.value,
             } for verdict in self.verdicts(tuple(self.workloads))],
             "entries": [{
                 "workload": entry.workload.name, "peer": entry.peer.name, "threads": entry.size,

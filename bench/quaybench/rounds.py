@@ -44,7 +44,7 @@ class Entry:
 
 def entries_for(workload: Workload, peer: Peer) -> list[Entry]:
     if peer.role is Role.RIVAL:
-        return [Entry(workload, peer, size) for size in workload.sizes()]
+        return [Entry(workload, peer, size) for size in workload.sizes(peer)]
     return [Entry(workload, peer)]
 
 

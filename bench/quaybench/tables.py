@@ -3,13 +3,16 @@
 import math
 from collections.abc import Iterable
 
-from .model import Metric, Row
+from .model import CPU, LEVEL, MEMORY, P99_US, THREADS, Bound, Metric, Row, Times, Workload
+from .peers import GROWING
+from .real import REAL
 from .results import Results, Verdict
 from .rounds import Entry
 from .sweeps import SWEEPS, Sweep
 from .workloads import CALLS, FIXED
 
 ABSENT = "-"
+COSTS = (P99_US, CPU, THREADS, MEMORY)
 
 
 def figure(value: float | None) -> str:
@@ -37,30 +40,59 @@ def table(head: list[str], rows: list[list[str]], text_columns: tuple[int, ...] 
                      for row in cells)
 
 
-def _target(row: Row) -> str:
-    sign = "≥" if row.metric.higher_is_better else "≤"
-    if row.times is not None:
-        return f"{sign} {row.times:g}x"
-    return "" if row.limit is None else f"{sign} {row.limit:g}"
+def _bound(metric: Metric, bound: Bound | None) -> str:
+    if bound is None:
+        return ""
+    if bound == LEVEL:
+        return "level"
+    return f"{'≥' if metric.higher_is_better else '≤'} {bound.value:,g}{'x' * isinstance(bound, Times)}"
 
 
 def _outcome(verdict: Verdict) -> str:
-    if verdict.met is None:
-        return _target(verdict.row) and ABSENT
-    return "met" if verdict.met else "MISSED"
+    if verdict.outcome:
+        return verdict.outcome.value
+    return ABSENT if verdict.row.target or verdict.row.floor else ""
+
+
+def _pool(entry: Entry) -> str:
+    if not entry.size:
+        return entry.peer.label
+    least, most = entry.size
+    grows = least < most and entry.peer.name in GROWING
+    return f"{entry.peer.label}, {f'{least}-{most}' if grows else most}"
+
+
+def _real_lines(results: Results, workload: Workload) -> list[list[str]]:
+    row = workload.rows[0]
+    verdict = results.verdict(workload, row)
+    by_hand = next((entry for entry in results.ranking(workload, row) if entry.peer.name == "mutex"), None)
+    entries = [verdict.subject, verdict.rival, None if by_hand is verdict.rival else by_hand]
+    return [[
+        "" if line else row.title,
+        _pool(entry),
+        f"{figure(entry.median(row.metric))} {row.metric.unit}",
+        *(figure(entry.median(cost)) if cost.key in entry.runs[0] else ABSENT for cost in COSTS),
+    ] for line, entry in enumerate(filter(None, entries))]
+
+
+def real_work(results: Results) -> str:
+    """Quay, its rival and the mutex pool on each real workload, with what each of them used."""
+    head = ["real work", "pool, threads", "figure", "p99 (µs)", "CPU (cores)", "threads", "memory (MB)"]
+    return table(head, [line for workload in REAL for line in _real_lines(results, workload)], (0, 1))
 
 
 def targets(results: Results) -> str:
-    return table(["workload", "unit", "Quay", "against", "", "ratio", "target", "result"], [[
+    return table(["workload", "unit", "Quay", "against", "", "ratio", "target", "floor", "result"], [[
         verdict.row.title,
         verdict.row.metric.unit,
         figure(verdict.value),
         verdict.rival.peer.label if verdict.rival else "",
         figure(verdict.rival_value) if verdict.rival else "",
         "" if verdict.ratio is None else f"{verdict.ratio:.2f}x",
-        _target(verdict.row),
+        _bound(verdict.row.metric, verdict.row.target),
+        _bound(verdict.row.metric, verdict.row.floor),
         _outcome(verdict),
-    ] for verdict in results.verdicts(FIXED)], text_columns=(0, 1, 3, 6, 7))
+    ] for verdict in results.verdicts(FIXED)], text_columns=(0, 1, 3, 6, 7, 8))
 
 
 def _by_peer(corner: str, rankings: list[tuple[str, Row, list[Entry]]]) -> str:
@@ -75,12 +107,12 @@ def _by_peer(corner: str, rankings: list[tuple[str, Row, list[Entry]]]) -> str:
 
 
 def every_peer(results: Results) -> str:
-    """The first row of each workload that several peers ran."""
+    """The first row of each workload that several peers ran. Real work has its own table."""
     by_unit: dict[str, list[tuple[str, Row, list[Entry]]]] = {}
     for workload in FIXED:
         row = workload.rows[0]
         ranking = results.ranking(workload, row)
-        if workload.takes_adapters and len(ranking) > 1:
+        if workload not in REAL and workload.takes_adapters and len(ranking) > 1:
             if row.metric.higher_is_better:
                 by_unit.setdefault(row.metric.unit, []).append((workload.name, row, ranking))
             else:
@@ -117,4 +149,4 @@ def conditions(results: Results) -> str:
 
 
 def everything(results: Results) -> str:
-    return paragraphs(part(results) for part in (every_peer, sweeps, calls, targets, conditions))
+    return paragraphs(part(results) for part in (real_work, every_peer, sweeps, calls, targets, conditions))

@@ -1,19 +1,42 @@
-"""The fixed workloads and their targets."""
+"""The fixed workloads, with their targets and floors."""
 
-from .model import (ARM, BYTES, CALL, CANCEL, CPU, ELAPSED, MS, P50_NS, P50_US, P99_US, RATE, SUBMIT,
-                    THREADS, US, Metric, Row, Sizing, Workload)
-from .peers import ELASTIC, GENERAL
+from dataclasses import replace
+
+from .model import (ARM, BYTES, CALL, CANCEL, CPU, ELAPSED, LEVEL, MS, P50_NS, P50_US, P99_US, RATE, SUBMIT,
+                    THREADS, US, Bound, Limit, Metric, Row, Sizing, Times, Workload)
+from .peers import ELASTIC, GENERAL, GROWING
+from .real import REAL
 
 ALL = ("quay", *GENERAL)
 # A rival that uses more between jobs is spinning, and is compared with a spinning Quay.
 SLEEPING_CPU = 0.5
+# How far a row that has no aim of its own may fall behind its record.
+ALLOWED_SLIP = 0.1
+JOBS_A_SECOND = replace(RATE, unit="jobs/s", scale=1e-6)
 
 
-def _flood(name: str, title: str, times: float, **options: int) -> Workload:
+def _kept(title: str, metric: Metric, record: Bound, against: tuple[str, ...] | None = None,
+          subject: str = "quay", chosen_by: Metric | None = None) -> Row:
+    """A row whose target is to better `record`, which Quay 0.1.0 set on two cores."""
+    worst = record.value * (1 - ALLOWED_SLIP if metric.higher_is_better else 1 + ALLOWED_SLIP)
+    floor = replace(record, value=float(f"{worst:.3g}"))
+    return Row(title, metric, record, floor, subject, against, chosen_by)
+
+
+def _flood(name: str, title: str, target: Bound = Times(4), floor: Bound = Times(2.5),
+           **options: int) -> Workload:
     return Workload(name, "flood", ALL, (
-        Row(title, RATE, times),
-        Row("the same: threads in the pool", THREADS, limit=16, chosen_by=RATE),
+        Row(title, RATE, target, floor),
+        _kept("the same: threads in the pool", THREADS, Limit(9), chosen_by=RATE),
     ), options)
+
+
+def _low_rate(title: str, max_rival_cpu: float | None = None) -> tuple[Row, ...]:
+    return tuple(replace(row, chosen_by=P50_US, max_rival_cpu=max_rival_cpu) for row in (
+        Row(f"{title}: p50", P50_US, LEVEL, Times(1.1)),
+        Row("the same: p99", P99_US, LEVEL, Times(1.25)),
+        Row("the same: workers' CPU", CPU, LEVEL, Times(1.25)),
+    ))
 
 
 def _quay_only(name: str, kind: str, *rows: Row, stretch: float = 1, **options: int) -> Workload:
@@ -24,9 +47,9 @@ def _versus(rival: str, name: str, kind: str, *rows: Row, **options: int) -> Wor
     return Workload(name, kind, ("quay", rival), rows, options, takes_adapters=False)
 
 
-def _strands(count: int) -> Workload:
+def _strands(count: int, record: float) -> Workload:
     return _versus("asio", f"strands-{count}", "strands",
-                   Row(f"tasks in turn on {count:,} strand{'s' * (count > 1)}", RATE, 2),
+                   _kept(f"tasks in turn on {count:,} strand{'s' * (count > 1)}", RATE, Times(record)),
                    strands=count, jobs=30_000)
 
 
@@ -35,86 +58,96 @@ def _calls(load: str, threads: int, items: int) -> Workload:
                     {"threads": threads, "items": items}, stretch=0.05, takes_adapters=False)
 
 
-def _overhead(name: str, title: str, subject: str, times: float) -> Workload:
-    row = Row(title, RATE, times, subject=subject, against=("quay",))
+def _overhead(name: str, title: str, subject: str, record: float) -> Workload:
+    row = _kept(title, RATE, Times(record), ("quay",), subject)
     return Workload(name, "flood", ("quay", subject), (row,), stretch=3, takes_adapters=False)
 
 
 JOBS = (
-    _flood("flood-1", "flood of empty jobs, 1 submitter", 3, submitters=1),
-    _flood("flood-4", "flood of empty jobs, 4 submitters", 3, submitters=4),
-    _flood("flood-32", "flood of empty jobs, 32 submitters", 3, submitters=32),
-    Workload("chains", "chains", ALL, (Row("64 chains of jobs that submit their successor", RATE, 2),)),
-    _flood("flood-1us", "flood of 1 µs jobs", 1.1, job_time=US),
+    _flood("flood-1", "flood of empty jobs, 1 submitter", submitters=1),
+    _flood("flood-4", "flood of empty jobs, 4 submitters", submitters=4),
+    _flood("flood-32", "flood of empty jobs, 32 submitters", submitters=32),
+    Workload("chains", "chains", ALL,
+             (Row("64 chains of jobs that submit their successor", RATE, Times(2), Times(1.2)),)),
+    _flood("flood-1us", "flood of 1 µs jobs", Times(1.1), LEVEL, job_time=US),
     Workload("round-trip", "round_trip", (*ALL, "bare-line"), (
-        Row("round trip to a hot worker, p50", P50_NS),
-        Row("the same, against the hardware", P50_NS, 1.15, against=("bare-line",)),
+        _kept("round trip to a hot worker, p50", P50_NS, Times(0.74)),
+        _kept("the same, against the hardware", P50_NS, Times(1.43), ("bare-line",)),
     ), stretch=0.5),
     Workload("paced-100k", "paced", ALL, (
-        Row("100,000 a second: submit to start, p50", P50_NS, 0.5),
-        Row("the same: time inside submit, p50", SUBMIT, 0.5),
-        Row("the same: workers' CPU", CPU, chosen_by=P50_NS),
+        _kept("100,000 a second: submit to start, p50", P50_NS, Times(0.29)),
+        _kept("the same: time inside submit, p50", SUBMIT, Times(0.54)),
+        _kept("the same: workers' CPU", CPU, Times(1), chosen_by=P50_NS),
     ), {"per_second": 100_000}, stretch=0.5),
     Workload("paced-10k", "paced", (*ALL, "quay-spin"), (
-        Row("10,000 a second, QUAY_IDLE_SPIN: p50", P50_NS, 0.5, subject="quay-spin"),
-        Row("10,000 a second, defaults: p50", P50_US, 1.1, max_rival_cpu=SLEEPING_CPU),
-        Row("the same: workers' CPU", CPU, 1.25, chosen_by=P50_US, max_rival_cpu=SLEEPING_CPU),
+        _kept("10,000 a second, QUAY_IDLE_SPIN: p50", P50_NS, Times(0.13), subject="quay-spin"),
+        *_low_rate("10,000 a second, defaults", SLEEPING_CPU),
     ), {"per_second": 10_000}),
-    Workload("sleepers", "paced", ("quay", *ELASTIC), (
-        Row("20,000 a second, 5% of them 20 ms sleepers: p50", P50_US, 1.1),
-        Row("the same: p99", P99_US, 1.25, chosen_by=P50_US),
-        Row("the same: workers' CPU", CPU, 1.25, chosen_by=P50_US),
-    ), {"per_second": 20_000, "sleepers_percent": 5}, Sizing.BLOCKING, stretch=2),
-    Workload("burst", "burst", ALL, (Row("256 jobs into a parked pool, until all have run", P50_US, 0.8),),
+    Workload("sleepers", "paced", ("quay", *ELASTIC), _low_rate("20,000 a second, 5% of them 20 ms sleepers"),
+             {"per_second": 20_000, "sleepers_percent": 5}, Sizing.BLOCKING, stretch=2),
+    Workload("burst", "burst", ALL,
+             (Row("256 jobs into a parked pool, until all have run", P50_US, Times(0.8), LEVEL),),
              stretch=0.7),
     Workload("sleeps", "sleeps", ("quay", *ELASTIC), (
-        Row("2000 sleeps of 5 ms, from 8 threads to 200", ELAPSED, 1.05),
-        Row("the same, against Jetty", ELAPSED, 1, against=("jetty",)),
+        Row("2000 sleeps of 5 ms, from 8 threads to 200", ELAPSED, Times(1), LEVEL, against=GROWING),
+        _kept("the same, against Jetty", ELAPSED, Times(0.95), ("jetty",)),
+        Row("the same, against 200 threads made beforehand", ELAPSED, against=("mutex",)),
     ), sizing=Sizing.BLOCKING),
 )
 
 POOL = (
     _quay_only("rendezvous", "rendezvous",
-               Row("4 jobs meet in the middle of a flood, p99", Metric("p99", "ms", MS), limit=5), stretch=8),
+               _kept("4 jobs meet in the middle of a flood, p99", Metric("p99", "ms", MS), Limit(4.83)),
+               stretch=8),
     _quay_only("idle", "idle",
-               Row("idle pool: heap", Metric("heap", "kB", 1000), limit=1000),
-               Row("the same: resident, stacks included", Metric("resident", "kB", 1000)),
-               Row("the same: CPU", Metric("cpu", "% of a core", 0.01), limit=0.01),
-               Row("the same: wake-ups", Metric("wakeups", "a second"), limit=0), stretch=2),
+               _kept("idle pool: heap", Metric("heap", "kB", 1000), Limit(71.8)),
+               _kept("the same: resident, stacks included", Metric("resident", "kB", 1000), Limit(344)),
+               # Anything less is the noise of reading two clocks.
+               Row("the same: CPU", Metric("cpu", "% of a core", 0.01), Limit(0.01), Limit(0.01)),
+               _kept("the same: wake-ups", Metric("wakeups", "a second"), Limit(0)), stretch=2),
     _quay_only("backlog", "backlog",
-               Row("backlog of a million jobs: memory a job", BYTES, limit=24),
-               Row("the same: still held a second after it ran", Metric("kept", "%", 0.01), limit=5),
+               _kept("backlog of a million jobs: memory a job", BYTES, Limit(16.2)),
+               _kept("the same: still held a second after it ran", Metric("kept", "%", 0.01), Limit(2.08)),
                jobs=1_000_000, max_threads=200, patience=1000 * MS),
+    Workload("waiters", "waiters", ("quay", "mutex"), (
+        Row("1000 threads wait for room in a pool of 8", JOBS_A_SECOND, LEVEL, Times(0.9)),
+        Row("the same: CPU", CPU, Times(1.25), Times(2)),
+    ), {"max_threads": 8, "max_queued": 64}, Sizing.GIVEN, stretch=3, takes_adapters=False),
+    Workload("two-pools", "compute", ("quay", "quay-twice"), (
+        Row("2 ms computations in two pools, against one", ELAPSED, Times(1), LEVEL, "quay-twice", ("quay",)),
+    ), {"job_time": 2 * MS}, stretch=3, takes_adapters=False),
     Workload("try", "try_round_trip", ("quay", "jetty", "bare-line"), (
-        Row("round trip of a try, p50", P50_NS, 0.5),
-        Row("the same, against the hardware", P50_NS, 1.25, against=("bare-line",)),
+        _kept("round trip of a try, p50", P50_NS, Times(0.12)),
+        _kept("the same, against the hardware", P50_NS, Times(1.1), ("bare-line",)),
     ), stretch=0.5, takes_adapters=False),
-    _quay_only("try-miss", "try_miss", Row("a try that misses, 200 threads busy", CALL, limit=50),
+    _quay_only("try-miss", "try_miss", _kept("a try that misses, 200 threads busy", CALL, Limit(7.54)),
                stretch=0.3),
-    _quay_only("stats-8", "stats", Row("quay_pool_stats, 8 threads", CALL, limit=500), stretch=0.3),
-    _quay_only("stats-200", "stats", Row("quay_pool_stats, 200 threads", CALL, limit=5000), stretch=0.3,
+    _quay_only("stats-8", "stats", _kept("quay_pool_stats, 8 threads", CALL, Limit(68.9)), stretch=0.3),
+    _quay_only("stats-200", "stats", _kept("quay_pool_stats, 200 threads", CALL, Limit(2577)), stretch=0.3,
                min_threads=200),
-    _overhead("polled", "flood while statistics are read at 1 kHz", "quay-polled", 0.97),
+    _overhead("polled", "flood while statistics are read at 1 kHz", "quay-polled", 0.95),
 )
 
 TASKS = (
-    _versus("tbb", "fan-out", "fan_out", Row("a group of 10,000 tasks, and its wait", RATE, 2), jobs=10_000),
-    _versus("tbb", "fork-join", "fork_join", Row("recursive fork and join, 14 deep", RATE, 1), depth=14),
-    _strands(1),
-    _strands(64),
-    _strands(10_000),
-    _versus("libuv", "port", "port", Row("10,000 tasks out, and back to an event loop", RATE, 2),
+    _versus("tbb", "fan-out", "fan_out",
+            Row("a group of 10,000 tasks, and its wait", RATE, Times(3), Times(2)), jobs=10_000),
+    _versus("tbb", "fork-join", "fork_join",
+            Row("recursive fork and join, 14 deep", RATE, Times(3), Times(2)), depth=14),
+    _strands(1, 3.39),
+    _strands(64, 2.39),
+    _strands(10_000, 6),
+    _versus("libuv", "port", "port", _kept("10,000 tasks out, and back to an event loop", RATE, Times(5.08)),
             jobs=10_000),
-    _versus("asio", "timers", "timers", Row("100,000 timers: schedule", ARM, 1),
-            Row("the same: cancel, until each is back", CANCEL, 1), timers=100_000),
-    _versus("asio", "timers-firing", "timers", Row("1000 timers: lateness, p99", P99_US, 1),
+    _versus("asio", "timers", "timers", _kept("100,000 timers: schedule", ARM, Times(0.76)),
+            _kept("the same: cancel, until each is back", CANCEL, Times(0.22)), timers=100_000),
+    _versus("asio", "timers-firing", "timers", _kept("1000 timers: lateness, p99", P99_US, Times(0.51)),
             timers=1000, fire=1),
-    _overhead("recording", "flood with record_latency", "quay-recording", 0.9),
+    _overhead("recording", "flood with record_latency", "quay-recording", 0.96),
 )
 
 # They have no rows: the driver names a metric after each call.
 CALLS = (_calls("small", threads=8, items=16), _calls("large", threads=200, items=10_000))
 
-FIXED = (*JOBS, *POOL, *TASKS)
-HEADLINE = tuple(workload for workload in FIXED
-                 if workload.name in ("flood-1", "flood-32", "round-trip", "sleeps"))
+FIXED = (*REAL, *JOBS, *POOL, *TASKS)
+HEADLINE = tuple(workload for workload in FIXED if workload.name in (
+    "compress-3", "compress-17", "feed-1m", "server-85", "server-130", "flood-1"))

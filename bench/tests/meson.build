@@ -1,6 +1,6 @@
 faulty_driver = executable('driver-faulty', 'faulty.c', dependencies: driver_dep)
 
-foreach name : ['CommandLine', 'Faults', 'Verdicts', 'Publishing', 'Smoke']
+foreach name : ['CommandLine', 'Faults', 'RealWork', 'Verdicts', 'Publishing', 'Smoke']
   test(
     'bench-' + name.to_lower(),
     find_program('test_quay_bench.py'),

@@ -23,10 +23,10 @@ static inline struct peer *start_pool(void)
 /* Starts as many as the option `pools` gives, and returns their number. */
 static inline size_t start_pools(struct peer *pools[PEER_MAX_POOLS])
 {
-	size_t count = positive_option("pools", 1);
+	size_t count = option("pools", 1);
 
-	if (count > PEER_MAX_POOLS)
-		fail("pools must be %d or fewer", PEER_MAX_POOLS);
+	if (count < 1 || count > PEER_MAX_POOLS)
+		fail("pools must be from 1 to %d", PEER_MAX_POOLS);
 	for (size_t i = 0; i < count; i++)
 		pools[i] = start_pool();
 	return count;
