@@ -2,18 +2,32 @@
 #include "adapter.h"
 #include "workloads.h"
 
-#include <stdlib.h>
+#include <stdatomic.h>
 
-/* One is allocated for each job, as Asio allocates for each handler. */
+/* Tasks live in the caller's memory, so a feed keeps a ring of them, as Asio recycles its handlers' memory.
+ */
 struct strand_job {
 	struct quay_task task;
 	peer_fn fn;
+	atomic_bool is_in_flight;
+} __attribute__((aligned(64)));
+
+enum {
+	FIRST_RING_SIZE = 1024,
+	MAX_RING_SIZE = 2 * MAX_IN_FLIGHT,
 };
+
+static struct {
+	struct strand_job jobs[MAX_RING_SIZE];
+	size_t size, next;
+} ring;
 
 static struct quay_strand **strands;
 
 void peer_make_strands(struct peer *pool, size_t count)
 {
+
+	ring.size = FIRST_RING_SIZE;
 	strands = allocate(count, sizeof(*strands));
 	for (size_t i = 0; i < count; i++)
 		MUST(quay_strand_create(as_pool(pool), &strands[i]));
@@ -24,25 +38,36 @@ static void run_strand_job(struct quay_task *task)
 	((struct strand_job *)task)->fn(task->user);
 }
 
-static void free_strand_job(struct quay_task *task, int status)
+static void release_strand_job(struct quay_task *task, int status)
 {
 	MUST(status);
-	free(task);
+	atomic_store_explicit(&((struct strand_job *)task)->is_in_flight, false, memory_order_release);
+}
+
+/* The ring grows when it comes round to a job that is still out. */
+static struct strand_job *next_free_job(void)
+{
+	for (;; ring.next++) {
+		if (ring.next == ring.size)
+			ring.next = 0;
+		if (!atomic_load_explicit(&ring.jobs[ring.next].is_in_flight, memory_order_acquire))
+			return &ring.jobs[ring.next++];
+		if (ring.size < MAX_RING_SIZE) {
+			ring.next = ring.size - 1;
+			ring.size *= 2;
+		}
+	}
 }
 
 void peer_submit_on_strand(struct peer *pool, size_t strand, peer_fn fn, void *arg)
 {
-	struct strand_job *job = malloc(sizeof(*job));
+	struct strand_job *job = next_free_job();
 
-	if (!job)
-		fail("no memory for a task");
-	*job = (struct strand_job){
-		.task = { .run = run_strand_job,
-		          .done = free_strand_job,
-		          .user = arg,
-		          .strand = strands[strand] },
-		.fn = fn,
+	job->task = (struct quay_task){
+		.run = run_strand_job, .done = release_strand_job, .user = arg, .strand = strands[strand]
 	};
+	job->fn = fn;
+	atomic_store_explicit(&job->is_in_flight, true, memory_order_relaxed);
 	MUST(quay_task_submit(as_pool(pool), &job->task));
 }
 

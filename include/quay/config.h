@@ -6,7 +6,7 @@
 
 #include <quay/base.h>
 
-/** Lets the pool choose `min_threads` or `reserved_threads`. */
+/** Lets the pool choose `min_threads`, `reserved_threads` or `parallelism`. */
 #define QUAY_AUTO (-1)
 /** For `nice`: that of the thread that creates the pool. */
 #define QUAY_NICE_INHERIT INT32_MIN
@@ -83,6 +83,10 @@ struct quay_config {
 	void (*on_cancel)(struct quay_job job, void *user);
 	/** Called on the pool's manager thread, so it must not block. */
 	void (*on_stall)(int thread_id, struct quay_job job, uint64_t running_for, void *user);
+	/** How many jobs may compute at once; blocked ones do not count. From `max_threads` up, the pool
+	 * grows whenever a job waits, as Jetty does. Live. Default: #QUAY_AUTO, which follows the CPUs and
+	 * the quota. */
+	int parallelism;
 };
 
 /** See quay_config_init(). */

@@ -44,6 +44,10 @@ QUAY_API int quay_interrupt_fd(void);
 /** Sleeps for `time`, or gives `-EINTR` as soon as the running job is interrupted. */
 QUAY_API int quay_sleep(uint64_t time);
 
+/** Says that the running job is about to block, so that another may have its CPU at once. It is only a hint,
+ * and does nothing outside a job. Quay's own waits and quay_sleep() give it themselves. */
+QUAY_API void quay_will_block(void);
+
 /** Interrupts the job that a worker is running. `-ESRCH` if it runs none. */
 QUAY_API int quay_pool_interrupt(struct quay_pool *pool, int thread_id);
 

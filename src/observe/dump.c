@@ -1,6 +1,6 @@
 /* A pool as text for people. */
-#include "observe/stats.h"
 #include "observe/text.h"
+#include "pool/pool.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -9,8 +9,9 @@
 static void dump_gauges(struct text *text, const struct quay_pool *pool)
 {
 	static const char *const states[] = { "STOPPED", "STARTING", "STARTED", "STOPPING", "FAILED" };
-	struct quay_stats stats = stats_take(pool);
+	struct quay_stats stats;
 
+	quay_pool_stats(pool, &stats);
 	text_add(text, "pool ");
 	text_add_quoted(text, pool->settings.config.name);
 	text_add(text, " %s, %d <= %d <= %d threads%s\n", states[lifecycle_state(&pool->lifecycle)],
@@ -75,18 +76,18 @@ int quay_pool_dump(const struct quay_pool *pool, char *text, size_t size)
 		return error;
 
 	struct text dump = text_begin(text, size);
-	rcu_read_begin();
 	dump_gauges(&dump, pool);
+	rcu_read_begin();
 	for_each_lease (lease, &pool->leases)
 		dump_lease(&dump, lease);
+	rcu_read_end();
 
-	struct roster_view view = roster_view(&pool->sched.roster);
-	for (int id = 0; id < view.count; id++) {
+	const struct worker *worker;
+	for (int id = 0; (worker = crew_worker(&pool->sched, id)); id++) {
 		struct quay_thread_info thread;
 
-		if (stats_describe_worker(view.workers[id], &thread))
+		if (worker_describe(worker, &thread))
 			dump_thread(&dump, &thread);
 	}
-	rcu_read_end();
 	return text_end(&dump);
 }

@@ -2,36 +2,10 @@
  * Gauges, from one pass over the workers. A pass is not an instant, so each figure is read once and the
  * rest are derived from those: the identities hold by construction.
  */
-#include "observe/stats.h"
-
 #include "pool/desk.h"
+#include "pool/pool.h"
 
-struct head_counts {
-	int present, ready, in_unleased_job;
-};
-
-static bool is_present(enum mail state)
-{
-	return state != MAIL_ABSENT && state != MAIL_RETIRE;
-}
-
-static struct head_counts count_heads(struct roster_view view)
-{
-	struct head_counts counts = { 0 };
-
-	for (int id = 0; id < view.count; id++) {
-		const struct worker *worker = view.workers[id];
-		enum mail state = idle_state(&worker->idler);
-
-		counts.present += is_present(state);
-		counts.ready += mail_is_ready(state);
-		/* Between two jobs too: the last may have ended without being counted yet. */
-		counts.in_unleased_job += state == MAIL_JOB || (state == MAIL_BUSY && !worker_lease(worker));
-	}
-	return counts;
-}
-
-static void fill_threads(struct quay_stats *stats, const struct quay_pool *pool, struct head_counts counts)
+static void fill_threads(struct quay_stats *stats, const struct quay_pool *pool, struct crew_counts counts)
 {
 	const struct sched *sched = &pool->sched;
 	struct headcount headcount = sched_headcount(sched);
@@ -56,7 +30,7 @@ static void fill_threads(struct quay_stats *stats, const struct quay_pool *pool,
 
 static void fill_jobs(struct quay_stats *stats, const struct sched *sched, int running)
 {
-	struct admission_totals totals = admission_totals(&sched->admission);
+	struct job_totals totals = occupancy_totals(&sched->admission.occupancy);
 	uint64_t unfinished = totals.submitted - totals.completed - totals.cancelled;
 	int64_t spare_threads = stats->max_threads - stats->threads + stats->ready_threads;
 
@@ -94,43 +68,17 @@ static void fill_history(struct quay_stats *stats, struct history *history)
 	stats->spawn_failures = atom_load(&history->spawn_failures, relaxed);
 }
 
-struct quay_stats stats_take(const struct quay_pool *pool)
+static struct quay_stats stats_take(const struct quay_pool *pool)
 {
-	struct head_counts counts = count_heads(roster_view(&pool->sched.roster));
+	struct crew_counts counts = crew_count(&pool->sched);
 	struct quay_stats stats = { 0 };
 
 	fill_threads(&stats, pool, counts);
-	fill_jobs(&stats, &pool->sched, counts.in_unleased_job);
+	fill_jobs(&stats, &pool->sched, counts.unleased_busy);
 	add_replaced_tasks(&stats, &pool->sched.submitters);
 	/* A reader's sample counts towards the peaks. */
 	fill_history(&stats, (struct history *)&pool->sched.history);
 	return stats;
-}
-
-static const char *state_name(const struct worker *worker, enum mail state, bool in_job)
-{
-	if (worker_lease(worker))
-		return "leased";
-	if (in_job)
-		return "running";
-	return state == MAIL_PARKED ? "parked" : "searching";
-}
-
-bool stats_describe_worker(const struct worker *worker, struct quay_thread_info *info)
-{
-	enum mail state = idle_state(&worker->idler);
-	if (!is_present(state))
-		return false;
-
-	uint64_t completed_before = atom_load(&worker->completed_before, acquire);
-	*info = (struct quay_thread_info){
-		.id = worker->id,
-		.tid = atom_load(&worker->tid, relaxed),
-		.completed = atom_load(&worker->tally->completed, relaxed) - completed_before,
-	};
-	info->state = state_name(worker, state, job_number_is_running(worker_read_job(worker, &info->job)));
-	worker_format_name(worker, info->name);
-	return true;
 }
 
 int quay_pool_stats_sized(const struct quay_pool *pool, struct quay_stats *stats, size_t size)
@@ -139,9 +87,7 @@ int quay_pool_stats_sized(const struct quay_pool *pool, struct quay_stats *stats
 	if (error)
 		return error;
 
-	rcu_read_begin();
 	struct quay_stats snapshot = stats_take(pool);
-	rcu_read_end();
 	copy_sized(stats, size, &snapshot, sizeof(snapshot));
 	return 0;
 }
@@ -154,14 +100,12 @@ int quay_pool_threads_sized(const struct quay_pool *pool, struct quay_thread_inf
 		return error;
 
 	size_t found = 0;
-	rcu_read_begin();
-	struct roster_view view = roster_view(&pool->sched.roster);
-	for (int id = 0; id < view.count; id++) {
+	const struct worker *worker;
+	for (int id = 0; (worker = crew_worker(&pool->sched, id)); id++) {
 		struct quay_thread_info info;
 
-		if (stats_describe_worker(view.workers[id], &info) && found++ < count)
+		if (worker_describe(worker, &info) && found++ < count)
 			copy_sized((char *)threads + (found - 1) * size, size, &info, sizeof(info));
 	}
-	rcu_read_end();
 	return (int)found;
 }

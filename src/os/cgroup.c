@@ -1,5 +1,7 @@
 #include "os/cgroup.h"
 
+#include "os/file.h"
+
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -14,13 +16,9 @@ static long long read_number(const char *directory, const char *name, int n)
 	long long number = 0;
 
 	snprintf(path, sizeof(path), "%s/%s", directory, name);
-	FILE *file = fopen(path, "re");
-	if (!file)
-		return 0;
-	if (fgets(line, sizeof(line), file))
-		while (n-- >= 0)
-			number = strtoll(next, &next, 10);
-	fclose(file);
+	file_read(path, line, sizeof(line));
+	while (n-- >= 0)
+		number = strtoll(next, &next, 10);
 	return number;
 }
 
@@ -43,7 +41,9 @@ static int quota_with_ancestors(const char *mount, char *group, bool unified)
 
 	for (char *cut = strchr(group, '\0'); cut; cut = strrchr(group, '/')) {
 		*cut = '\0';
-		snprintf(directory, sizeof(directory), "%s%s%s", mount, unified ? "" : "/cpu", group);
+		if (snprintf(directory, sizeof(directory), "%s%s%s", mount, unified ? "" : "/cpu", group) >=
+		    PATH_MAX)
+			continue;
 		int quota = quota_of_group(directory, unified);
 		cpus = MIN(cpus, quota);
 	}
@@ -60,19 +60,15 @@ static bool names_cpu_controller(char *controllers)
 
 int cgroup_cpu_quota(const char *membership, const char *mount)
 {
-	char line[PATH_MAX];
+	/* The kernel gives a line for each of a dozen hierarchies at most, and real ones are short. */
+	char text[2 * PATH_MAX];
 	int cpus = INT_MAX;
 
-	FILE *file = fopen(membership, "re");
-	if (!file)
-		return cpus;
+	file_read(membership, text, sizeof(text));
 	/* Each line is "id:controllers:group", with no controllers for the unified hierarchy. */
-	while (fgets(line, sizeof(line), file)) {
-		char *rest = line;
-
-		strsep(&rest, ":");
-		char *controllers = strsep(&rest, ":");
-		char *group = strsep(&rest, "\n");
+	for (char *lines = text, *group; (group = strsep(&lines, "\n"));) {
+		strsep(&group, ":");
+		char *controllers = strsep(&group, ":");
 		if (!group)
 			continue;
 
@@ -82,6 +78,5 @@ int cgroup_cpu_quota(const char *membership, const char *mount)
 			cpus = MIN(cpus, quota);
 		}
 	}
-	fclose(file);
 	return cpus;
 }

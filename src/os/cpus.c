@@ -60,6 +60,15 @@ void cpus_keep_present(struct cpus *cpus)
 		CPU_CLR_S(cpu, SET_SIZE, cpus->sets);
 }
 
+struct cpus cpus_all(void)
+{
+	struct cpus all;
+
+	memset(&all, 0xff, sizeof(all));
+	cpus_keep_present(&all);
+	return all;
+}
+
 int cpus_of_this_thread(struct cpus *cpus)
 {
 	return sched_getaffinity(0, SET_SIZE, cpus->sets) == 0 ? 0 : -errno;
@@ -68,6 +77,11 @@ int cpus_of_this_thread(struct cpus *cpus)
 int cpus_count(const struct cpus *cpus)
 {
 	return CPU_COUNT_S(SET_SIZE, cpus->sets);
+}
+
+bool cpus_are_equal(const struct cpus *a, const struct cpus *b)
+{
+	return CPU_EQUAL_S(SET_SIZE, a->sets, b->sets);
 }
 
 int cpus_count_union(const struct cpus *a, const struct cpus *b)

@@ -17,8 +17,12 @@ bool cpus_parse(struct cpus *cpus, const char *list);
 /* Drops the CPUs that this machine does not have. */
 void cpus_keep_present(struct cpus *cpus);
 
+/* Every CPU that this machine has. */
+struct cpus cpus_all(void);
+
 int cpus_of_this_thread(struct cpus *cpus);
 int cpus_count(const struct cpus *cpus);
+bool cpus_are_equal(const struct cpus *a, const struct cpus *b);
 int cpus_count_union(const struct cpus *a, const struct cpus *b);
 
 /* The set that holds only the nth CPU of `cpus`, counting round and round. */

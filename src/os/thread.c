@@ -1,11 +1,12 @@
 #include "os/thread.h"
 
 #include "os/clock.h"
+#include "os/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/prctl.h>
@@ -59,19 +60,44 @@ int thread_create(pthread_t *thread, const struct thread_options *options, void 
 	return -error;
 }
 
-int thread_place(const struct cpus *cpus, int policy, int priority, int nice)
+int thread_move(const struct cpus *cpus)
 {
-	struct sched_param param = { .sched_priority = priority };
 	struct cpus current;
 
-	if ((cpus_of_this_thread(&current) || memcmp(&current, cpus, sizeof(current)) != 0) &&
-	    sched_setaffinity(0, sizeof(*cpus), cpus->sets))
-		return -errno;
+	if (cpus_of_this_thread(&current) == 0 && cpus_are_equal(&current, cpus))
+		return 0;
+	return sched_setaffinity(0, sizeof(*cpus), cpus->sets) ? -errno : 0;
+}
+
+bool thread_leave_cpu(void)
+{
+	struct cpus allowed, others;
+	int cpu = sched_getcpu();
+
+	if (cpu < 0 || cpus_of_this_thread(&allowed) || cpus_count(&allowed) < 2)
+		return false;
+	others = allowed;
+	CPU_CLR_S((size_t)cpu, sizeof(others), others.sets);
+	return sched_setaffinity(0, sizeof(others), others.sets) == 0 &&
+	       sched_setaffinity(0, sizeof(allowed), allowed.sets) == 0;
+}
+
+int thread_set_priority(int policy, int priority, int nice)
+{
+	struct sched_param param = { .sched_priority = priority };
+
 	if (thread_nice() != nice && setpriority(PRIO_PROCESS, 0, nice))
 		return -errno;
 	if (sched_getscheduler(0) != policy || policy_is_real_time(policy))
 		return -pthread_setschedparam(pthread_self(), policy, &param);
 	return 0;
+}
+
+bool thread_set_batch(bool batch)
+{
+	return sched_getscheduler(0) == (batch ? SCHED_OTHER : SCHED_BATCH) &&
+	       !pthread_setschedparam(pthread_self(), batch ? SCHED_BATCH : SCHED_OTHER,
+	                              &(struct sched_param){ 0 });
 }
 
 bool policy_is_real_time(int policy)
@@ -124,27 +150,43 @@ long thread_sleep_count(void)
 	return usage.ru_nvcsw;
 }
 
-bool thread_is_runnable(int tid)
+struct thread_handle thread_own_handle(void)
 {
-	char path[48], stat[48] = "";
+	struct thread_handle handle = { 0 };
+	char link[48] = "";
 
-	snprintf(path, sizeof(path), "/proc/self/task/%d/stat", tid);
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return false;
-	ssize_t length = read(fd, stat, sizeof(stat) - 1);
-	close(fd);
-
-	/* "tid (name) state numbers...", where the name may hold parentheses too. */
-	const char *name_end = strrchr(stat, ')');
-	return length > 0 && name_end && strncmp(name_end, ") R", 3) == 0;
+	pthread_getcpuclockid(pthread_self(), &handle.cpu_clock);
+	/* "pid/task/tid". Where /proc is another namespace's, gettid() would name the wrong thread. */
+	if (readlink("/proc/thread-self", link, sizeof(link) - 1) > 0)
+		handle.proc_id = (int)strtol(basename(link), NULL, 10);
+	return handle;
 }
 
-uint64_t thread_cpu_time(pthread_t thread)
+uint64_t thread_cpu_time(struct thread_handle thread)
 {
-	clockid_t clock;
+	return clock_read(thread.cpu_clock);
+}
 
-	return pthread_getcpuclockid(thread, &clock) == 0 ? clock_read(clock) : 0;
+enum thread_state thread_state(struct thread_handle thread, int *cpu)
+{
+	enum {
+		STATE_FIELD = 3,
+		CPU_FIELD = 39
+	};
+	char path[48], stat[1024];
+
+	snprintf(path, sizeof(path), "/proc/self/task/%d/stat", thread.proc_id);
+	if (!thread.proc_id || !file_read(path, stat, sizeof(stat)))
+		return THREAD_ASLEEP;
+
+	/* "tid (name) state numbers...", where the name may hold parentheses too. */
+	const char *space = strrchr(stat, ')');
+	if (!space || strncmp(++space, " R", 2) != 0)
+		return space && strncmp(space, " D", 2) == 0 ? THREAD_IN_KERNEL_WAIT : THREAD_ASLEEP;
+	for (int field = STATE_FIELD; space && field < CPU_FIELD; field++)
+		space = strchr(space + 1, ' ');
+	*cpu = space ? (int)strtol(space, NULL, 10) : -1;
+	return THREAD_RUNNABLE;
 }
 
 void thread_flush_signals(void)

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <stdint.h>
+#include <time.h>
 
 /* Linux keeps 15 bytes of a thread's name. */
 #define THREAD_NAME_SIZE 16
@@ -20,8 +21,17 @@ struct thread_options {
 /* The thread starts with all asynchronous signals blocked but SIGPROF and `open_signal`. */
 int thread_create(pthread_t *thread, const struct thread_options *options, void *(*body)(void *), void *arg);
 
-/* Moves the calling thread. What already holds is not asked for again, as a sandbox may forbid the call. */
-int thread_place(const struct cpus *cpus, int policy, int priority, int nice);
+/* Both change the calling thread. What already holds is not asked for again, as a sandbox may forbid it. */
+int thread_move(const struct cpus *cpus);
+int thread_set_priority(int policy, int priority, int nice);
+
+/* Has the kernel put the calling thread on another of its CPUs, if it has one, and leaves its mask as it was.
+ */
+bool thread_leave_cpu(void);
+
+/* Moves the calling thread between SCHED_OTHER and SCHED_BATCH, under which its wake-ups preempt nobody.
+ * False, with no change, if it does not have the other of the two. */
+bool thread_set_batch(bool batch);
 
 bool policy_is_real_time(int policy);
 int thread_nice(void);
@@ -38,9 +48,23 @@ void thread_yield(void);
 /* How often the calling thread has gone to sleep. */
 long thread_sleep_count(void);
 
-/* Whether a thread of this process is on a CPU or waiting for one. False if /proc does not say. */
-bool thread_is_runnable(int tid);
-uint64_t thread_cpu_time(pthread_t thread);
+/* What other threads need in order to ask about one. It stays safe to use after that thread has ended. */
+struct thread_handle {
+	_Alignas(uint64_t) clockid_t cpu_clock;
+	int proc_id; /* its id in the PID namespace of /proc, or 0 */
+};
+
+struct thread_handle thread_own_handle(void);
+uint64_t thread_cpu_time(struct thread_handle thread);
+
+enum thread_state {
+	THREAD_ASLEEP,         /* or /proc does not say */
+	THREAD_IN_KERNEL_WAIT, /* for the disk, or for one of the kernel's locks */
+	THREAD_RUNNABLE,
+};
+
+/* For a runnable thread, `*cpu` is the one that it is on or waits for. */
+enum thread_state thread_state(struct thread_handle thread, int *cpu);
 
 /* Any signal that was sent to the calling thread has been handled when this returns. */
 void thread_flush_signals(void);

@@ -3,7 +3,6 @@
 #include "pool/layer.h"
 #include "pool/pool.h"
 #include "pool/sampler.h"
-#include "sched/crew.h"
 
 /* False if the pool is being aborted already, or has nothing left to run. */
 static bool order_abort(struct sched *sched, bool pause)
@@ -29,9 +28,7 @@ bool abort_begin(struct quay_pool *pool)
 	admission_set_gate(&sched->admission, GATE_CLOSED);
 	if (!order_abort(sched, cancels))
 		return false;
-	rcu_read_begin();
-	crew_interrupt(roster_view(&sched->roster), CREW_ALL);
-	rcu_read_end();
+	crew_interrupt(sched, CREW_ALL);
 	pool->abort = (struct abort){ cancels, pthread_self() };
 	return cancels;
 }
@@ -43,7 +40,6 @@ void abort_cancel_queued(struct quay_pool *pool)
 	struct taker canceller = { 0 };
 
 	control_unlock(&pool->control);
-	sched_await_sprints(sched);
 	for (struct quay_job job; run_queue_take(&sched->queue, &canceller, &job);) {
 		if (task_layer.drop(pool, job))
 			continue;

@@ -1,6 +1,6 @@
 #include "pool/config.h"
 
-#include "os/cgroup.h"
+#include "os/thread.h"
 #include "pool/pool.h"
 
 #include <stdio.h>
@@ -20,19 +20,16 @@ static char *copy_name(const char *name)
 	return strdup(name ? name : numbered);
 }
 
-static int reserve_size(const struct settings *settings)
+void settings_size_reserve(struct settings *settings, int cpus)
 {
-	int cpus = MIN(cpus_count(&settings->cpus), settings->cpu_quota);
+	const struct quay_config *config = &settings->config;
+	int automatic = MAX(1, MIN(cpus, config->max_threads / THREADS_PER_AUTO_RESERVED));
 
-	if (settings->config.reserved_threads != QUAY_AUTO)
-		return settings->config.reserved_threads;
-	return MAX(1, MIN(cpus, settings->config.max_threads / THREADS_PER_AUTO_RESERVED));
+	settings->reserve = config->reserved_threads == QUAY_AUTO ? automatic : config->reserved_threads;
 }
 
 int settings_init(struct settings *settings, const struct quay_config *config)
 {
-	struct cpus creator_cpus;
-
 	settings->config = *config;
 	settings->config.name = copy_name(config->name);
 	settings->config.cpus = config->cpus ? strdup(config->cpus) : NULL;
@@ -41,18 +38,13 @@ int settings_init(struct settings *settings, const struct quay_config *config)
 	if (config->nice == QUAY_NICE_INHERIT)
 		settings->config.nice = thread_nice();
 
-	int error = cpus_of_this_thread(&creator_cpus);
-	settings->cpus = creator_cpus;
+	int error = cpus_of_this_thread(&settings->creator_cpus);
+	settings->cpus = settings->creator_cpus;
 	if (config->cpus) {
 		cpus_parse(&settings->cpus, config->cpus);
 		cpus_keep_present(&settings->cpus);
 	}
 	settings->timer_slack = thread_timer_slack();
-	settings->cpu_quota = cgroup_cpu_quota(CGROUP_MEMBERSHIP, CGROUP_MOUNT);
-	settings->reserve = reserve_size(settings);
-	/* A worker may have a CPU to itself while submitters run where its creator does. */
-	settings->has_cpu_to_spin_on =
-	        settings->cpu_quota > 1 && cpus_count_union(&settings->cpus, &creator_cpus) > 1;
 	return error;
 }
 
@@ -74,6 +66,7 @@ void config_apply_live(struct quay_pool *pool, const struct quay_config *config)
 	atom_store(&limits->spawn_threshold, config->spawn_threshold, relaxed);
 	atom_store(&limits->max_evict_count, config->max_evict_count, relaxed);
 	atom_store(&limits->idle_timeout, config->idle_timeout, relaxed);
+	atom_store(&pool->sched.permits.parallelism, config->parallelism, relaxed);
 	sched_resize(&pool->sched, config->max_threads, atom_load(&limits->leased_threads, relaxed));
 }
 
@@ -89,6 +82,7 @@ static struct quay_config config_in_force(const struct quay_pool *pool)
 	config.spawn_threshold = atom_load(&limits->spawn_threshold, relaxed);
 	config.max_evict_count = atom_load(&limits->max_evict_count, relaxed);
 	config.idle_timeout = atom_load(&limits->idle_timeout, relaxed);
+	config.parallelism = permits_limit(&pool->sched.permits);
 	return config;
 }
 
@@ -101,6 +95,7 @@ int quay_pool_get_config_sized(const struct quay_pool *pool, struct quay_config 
 	struct control *control = (struct control *)&pool->control;
 	control_lock(control);
 	struct quay_config in_force = config_in_force(pool);
+	((struct quay_pool *)pool)->reported_parallelism = in_force.parallelism;
 	control_unlock(control);
 
 	in_force.size = size;
@@ -136,6 +131,12 @@ static int set_config(struct quay_pool *pool, struct quay_config wanted)
 		wanted.reserved_threads = QUAY_AUTO;
 	if (quay_config_check(&wanted))
 		return -EINVAL;
+	/* To read the configuration, change another field and write it back must not stop the pool adapting.
+	 */
+	if (wanted.parallelism == pool->reported_parallelism)
+		wanted.parallelism = atom_load(&pool->sched.permits.parallelism, relaxed);
+	else
+		pool->reported_parallelism = 0;
 	if (!keeps_fixed_fields(&wanted, &pool->settings.config))
 		return -EPERM;
 	if (wanted.max_threads <= atom_load(&limits->leased_threads, relaxed))

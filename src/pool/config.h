@@ -5,6 +5,7 @@
 
 /* `config` must be valid. `settings` can be destroyed after a failure. */
 int settings_init(struct settings *settings, const struct quay_config *config);
+void settings_size_reserve(struct settings *settings, int cpus);
 void settings_destroy(struct settings *settings);
 
 /* With the control lock, unless nobody else knows the pool yet. */

@@ -1,4 +1,5 @@
 /* The defaults, and the rules that a configuration must keep. */
+#include "os/thread.h"
 #include "pool/config.h"
 #include "pool/pool.h"
 
@@ -29,6 +30,7 @@ void quay_config_init_sized(struct quay_config *config, size_t size)
 		.spin_threads = 1,
 		.sched_policy = SCHED_OTHER,
 		.nice = QUAY_NICE_INHERIT,
+		.parallelism = QUAY_AUTO,
 	};
 
 	if (config)
@@ -77,6 +79,8 @@ static const char *check_sizes(const struct quay_config *config)
 	/* QUAY_AUTO gives a pool of one thread a reserve of one, and that must read back as valid. */
 	if (!within(config->reserved_threads, QUAY_AUTO, MAX(1, config->max_threads - 1)))
 		return "reserved_threads must be QUAY_AUTO, or from 0 to one less than max_threads.";
+	if (config->parallelism < 1 && config->parallelism != QUAY_AUTO)
+		return "parallelism must be QUAY_AUTO, or at least 1.";
 	if (config->low_threads_threshold < 0)
 		return "low_threads_threshold must not be negative.";
 	if (config->spawn_threshold < 0)

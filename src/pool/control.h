@@ -2,7 +2,7 @@
 #pragma once
 
 #include "os/clock.h"
-#include "sync/event.h"
+#include "sched/worker.h"
 
 #include <pthread.h>
 
@@ -40,7 +40,7 @@ static inline bool control_wait_on(struct control *control, struct event *event,
 
 	uint32_t key = event_arm(event);
 	control_unlock(control);
-	event_wait(event, key, deadline);
+	worker_wait(event, key, deadline);
 	control_lock(control);
 	return true;
 }

@@ -3,25 +3,25 @@
 
 struct quay_pool *quay_current_pool(void)
 {
-	return current_worker ? container_of(current_worker->sched, struct quay_pool, sched) : NULL;
+	return current_worker ? pool_of(worker_sched(current_worker)) : NULL;
 }
 
 int quay_current_thread(void)
 {
-	return current_worker ? current_worker->id : -1;
+	return current_worker ? worker_id(current_worker) : -1;
 }
 
 /* NULL outside a job. */
 static struct interrupt *running_job(void)
 {
-	struct worker *self = current_worker;
+	struct interrupt *job = current_worker ? worker_interrupt(current_worker) : NULL;
 
-	if (!self || !worker_is_in_job(self))
+	if (!job || !job_number_is_running(interrupt_job_number(job)))
 		return NULL;
 	/* An abort can miss a job that began just as it looked. */
-	if (unlikely(sched_is_aborting(self->sched)) && !interrupt_is_pending(&self->interrupt))
-		interrupt_send(&self->interrupt, interrupt_job_number(&self->interrupt));
-	return &self->interrupt;
+	if (unlikely(sched_is_aborting(worker_sched(current_worker))) && !interrupt_is_pending(job))
+		interrupt_send(job, interrupt_job_number(job));
+	return job;
 }
 
 bool quay_interrupted(void)
@@ -42,10 +42,21 @@ int quay_sleep(uint64_t time)
 {
 	struct interrupt *job = running_job();
 
-	if (job)
-		return interrupt_sleep(job, deadline_after(time));
-	futex_nap(time);
-	return 0;
+	if (!job) {
+		futex_nap(time);
+		return 0;
+	}
+	if (time)
+		worker_will_block();
+
+	int result = interrupt_sleep(job, deadline_after(time));
+	worker_has_woken();
+	return result;
+}
+
+void quay_will_block(void)
+{
+	worker_will_block();
 }
 
 int quay_pool_interrupt(struct quay_pool *pool, int thread_id)
@@ -54,10 +65,7 @@ int quay_pool_interrupt(struct quay_pool *pool, int thread_id)
 	if (error)
 		return error;
 
-	rcu_read_begin();
-	struct roster_view view = roster_view(&pool->sched.roster);
-	struct interrupt *target = thread_id < view.count ? &view.workers[thread_id]->interrupt : NULL;
-	bool sent = target && interrupt_send(target, interrupt_job_number(target));
-	rcu_read_end();
-	return sent ? 0 : -ESRCH;
+	struct worker *worker = crew_worker(&pool->sched, thread_id);
+	struct interrupt *target = worker ? worker_interrupt(worker) : NULL;
+	return target && interrupt_send(target, interrupt_job_number(target)) ? 0 : -ESRCH;
 }

@@ -1,7 +1,6 @@
 #include "pool/lease.h"
 
 #include "pool/pool.h"
-#include "sched/crew.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -53,13 +52,6 @@ static void count_members(struct quay_lease *lease, int change)
 	control_notify(&pool->control);
 }
 
-static void interrupt_jobs(struct quay_lease *lease)
-{
-	rcu_read_begin();
-	crew_interrupt(roster_view(&lease->pool->sched.roster), lease);
-	rcu_read_end();
-}
-
 static void close_lease(struct quay_lease *lease)
 {
 	/* Pairs with the fence in worker_run_leased(). */
@@ -69,7 +61,7 @@ static void close_lease(struct quay_lease *lease)
 	event_signal(&lease->job_posted);
 	if (lease->tenant)
 		lease->tenant->give_notice(lease->tenant);
-	interrupt_jobs(lease);
+	crew_interrupt(&lease->pool->sched, lease);
 }
 
 void leases_revoke_all(struct quay_pool *pool)
@@ -206,7 +198,7 @@ static int release(struct quay_lease *lease, uint64_t deadline)
 		uint64_t soon = deadline_after(REINTERRUPT_TIME);
 		control_wait(&pool->control, atom_load(&lease->jobs, relaxed) ? MIN(deadline, soon) : soon);
 		if (pool->settings.config.interrupt_signal && deadline_has_passed(soon))
-			interrupt_jobs(lease);
+			crew_interrupt(&lease->pool->sched, lease);
 	}
 	atom_store(link_to(&pool->leases, lease), atom_load(&lease->next, relaxed), release);
 	destroy_tenant(lease);

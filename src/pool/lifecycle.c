@@ -156,9 +156,9 @@ static int drain(struct quay_pool *pool, uint64_t deadline)
 	for (;;) {
 		uint32_t key = event_arm(&admission->quiet);
 
-		if ((quiet = admission_is_quiet(admission)) || deadline_has_passed(deadline))
+		if ((quiet = occupancy_is_zero(&admission->occupancy)) || deadline_has_passed(deadline))
 			break;
-		event_wait(&admission->quiet, key, deadline);
+		worker_wait(&admission->quiet, key, deadline);
 	}
 	control_lock(&pool->control);
 	return quiet ? 0 : -ETIMEDOUT;

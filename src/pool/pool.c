@@ -60,6 +60,7 @@ static int init_pool(struct quay_pool *pool, const struct quay_config *config)
 	if ((error = sampler_create(&pool->sampler, &pool->settings.config, &pool->sched.bell)) ||
 	    (error = task_layer.create(pool)))
 		return error;
+	settings_size_reserve(&pool->settings, atom_load(&pool->sched.permits.cpus, relaxed));
 	pool->sched.chore = do_chores;
 	config_apply_live(pool, config);
 	return config->manual_start ? 0 : quay_pool_start(pool);

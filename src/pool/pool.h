@@ -9,6 +9,7 @@
 #include "sched/manager.h"
 
 #include <quay/quay.h>
+#include <sys/param.h>
 
 struct quay_pool {
 	struct sched sched;
@@ -21,18 +22,13 @@ struct quay_pool {
 	struct lifecycle lifecycle;
 	struct abort abort;
 	struct leases leases;
+	int reported_parallelism;                        /* by the last quay_pool_get_config(), or 0 */
 	CACHE_ALIGNED _Atomic int jobs_waiting_for_room; /* with no timeout */
 };
 
 static inline struct quay_pool *pool_of(struct sched *sched)
 {
 	return container_of(sched, struct quay_pool, sched);
-}
-
-/* For a stand-in: has the dump and on_stall name the user's job in its place. */
-static inline void worker_show(struct worker *self, struct quay_job job)
-{
-	slot_fill(&self->job, job);
 }
 
 /* What every public call checks first. */

@@ -88,7 +88,7 @@ static struct sample redeem(struct sample *slip)
 static void run_sample(void *slip)
 {
 	struct worker *worker = current_worker;
-	struct sampler *sampler = pool_of(worker->sched)->sampler;
+	struct sampler *sampler = pool_of(worker_sched(worker))->sampler;
 	struct sample sample = redeem(slip);
 
 	worker_show(worker, sample.job);

@@ -44,7 +44,7 @@ static int admit_and_queue(struct quay_pool *pool, struct submitter *self, const
 	else if (count == 1)
 		error = pool_send(sched, self, worker, *jobs);
 	else
-		error = sched_enqueue(sched, self, worker ? &worker->taker : NULL, jobs, count);
+		error = sched_enqueue(sched, self, worker, jobs, count);
 	if (error)
 		admission_withdraw(&sched->admission, &self->account);
 	else
@@ -111,26 +111,36 @@ int quay_submit_batch(struct quay_pool *pool, const struct quay_job *jobs, size_
 	return submit_jobs(pool, jobs, count);
 }
 
-/* -EDEADLK if the caller is the last worker that could have made room. */
-static int sleep_for_room(struct quay_pool *pool, uint32_t key, uint64_t deadline)
+/* Takes its turn among the waiters, and then tries. -EDEADLK if it is the last worker that could make room.
+ */
+static int queue_in_turn(struct quay_pool *pool, struct submitter *self, struct quay_job job,
+                         uint64_t deadline)
 {
 	struct sched *sched = &pool->sched;
-	int ties_up_worker = deadline == QUAY_FOREVER && worker_inside(sched);
+	struct waiters *waiters = &sched->admission.waiters;
+	bool insider = worker_inside(sched), ties_up_worker = insider && deadline == QUAY_FOREVER;
 	int tied_up = ties_up_worker ? atom_add(&pool->jobs_waiting_for_room, 1, seq_cst) + 1 : 0;
 	bool deadlock = tied_up && tied_up >= sched_unleased_threads(sched);
 
-	if (!deadlock)
-		event_wait(&sched->admission.room, key, deadline);
+	waiters_join(waiters, &self->account);
+	/* A gate that shuts from here on wakes us. */
+	if (!deadlock && !gate_is_shut(admission_gate(&sched->admission), insider)) {
+		worker_will_block();
+		waiters_sleep(&self->account, deadline);
+		worker_has_woken();
+	}
 	if (ties_up_worker)
 		atom_sub(&pool->jobs_waiting_for_room, 1, seq_cst);
-	return deadlock ? -EDEADLK : 0;
+
+	int error = admit_and_queue(pool, self, &job, 1);
+	waiters_leave(waiters, &self->account);
+	return error == -EAGAIN && deadlock ? -EDEADLK : error;
 }
 
 /* Whether room is likely to come sooner than a sleep would end. */
 static bool can_spin_for_room(const struct quay_pool *pool)
 {
-	return pool->settings.has_cpu_to_spin_on && pool->settings.config.idle != QUAY_IDLE_PARK &&
-	       (seats_have_brisk(&pool->sched.seats) || idle_has_woken(&pool->sched.idle));
+	return idle_spinners_allowed(&pool->sched.idle);
 }
 
 static void let_room_build_up(struct quay_pool *pool, uint64_t deadline)
@@ -161,7 +171,8 @@ static int queue_after_pauses(struct quay_pool *pool, struct submitter *self, st
 
 	*deadline = error == -EAGAIN ? deadline_after(timeout) : QUAY_FOREVER;
 	for (int pause = 0; error == -EAGAIN && pause < MAX_PAUSES; pause++) {
-		if ((!is_deep && !can_spin_for_room(pool)) || deadline_has_passed(*deadline))
+		if ((!is_deep && !can_spin_for_room(pool)) || deadline_has_passed(*deadline) ||
+		    waiters_come_first(&pool->sched.admission.waiters))
 			break;
 		let_room_build_up(pool, *deadline);
 		error = admit_and_queue(pool, self, &job, 1);
@@ -174,19 +185,18 @@ static int wait_and_queue(struct quay_pool *pool, struct submitter *self, struct
                           uint64_t timeout)
 {
 	uint64_t deadline;
-	int error = queue_after_pauses(pool, self, job, timeout, &deadline);
+	int error = -EAGAIN;
 
-	while (error == -EAGAIN && (error = admit_and_queue(pool, self, &job, 1)) == -EAGAIN) {
-		uint32_t key = event_arm(&pool->sched.admission.room);
-
-		if ((error = admit_and_queue(pool, self, &job, 1)) != -EAGAIN)
-			break;
-		if (deadline_has_passed(deadline))
-			return -ETIMEDOUT;
-		if (sleep_for_room(pool, key, deadline))
-			return -EDEADLK;
+	if (timeout && waiters_come_first(&pool->sched.admission.waiters))
+		deadline = deadline_after(timeout);
+	else
+		error = queue_after_pauses(pool, self, job, timeout, &deadline);
+	if (error == -EAGAIN && timeout) {
+		do
+			error = queue_in_turn(pool, self, job, deadline);
+		while (error == -EAGAIN && !deadline_has_passed(deadline));
 	}
-	return error;
+	return error == -EAGAIN ? -ETIMEDOUT : error;
 }
 
 int quay_submit_wait(struct quay_pool *pool, quay_fn fn, void *arg, uint64_t timeout)
@@ -211,16 +221,17 @@ static int admit_and_hand_over(struct quay_pool *pool, struct submitter *self, e
 {
 	struct sched *sched = &pool->sched;
 	struct admission *admission = &sched->admission;
-	bool insider = worker_inside(sched);
 
 	if (self->handed_off)
 		idle_prefetch_spinner(&sched->idle);
 	sched_note_try(sched);
-	if (!idle_has_ready(&sched->idle))
-		return admission_gate(admission) < (insider ? GATE_INSIDERS : GATE_OPEN) ? -ESHUTDOWN
-		                                                                         : -EBUSY;
+	if (!idle_has_ready(&sched->idle)) {
+		enum gate gate = admission_gate(admission);
 
-	int error = admission_admit(admission, &self->account, 1, insider);
+		return gate != GATE_OPEN && gate_is_shut(gate, worker_inside(sched)) ? -ESHUTDOWN : -EBUSY;
+	}
+
+	int error = admission_admit(admission, &self->account, 1, worker_inside(sched));
 	if (error)
 		return error == -EAGAIN ? -EBUSY : error;
 	if (unlikely(pool->sampler) && kind == MAIL_JOB)

@@ -34,7 +34,7 @@ static inline int pool_send(struct sched *sched, struct submitter *self, struct 
 		return 0;
 	if (!worker && sched_hand_off(sched, self, job))
 		return 0;
-	return sched_enqueue(sched, self, worker ? &worker->taker : NULL, &job, 1);
+	return sched_enqueue(sched, self, worker, &job, 1);
 }
 
 /* Gives a job, or a service that stands in for one, to a ready worker. Errors as quay_try_execute(). */

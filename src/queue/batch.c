@@ -6,12 +6,12 @@ _Static_assert(sizeof(struct batch) == 64, "headers are permanent, so each is ke
 
 static uint32_t head_generation(uint64_t head)
 {
-	return (uint32_t)(head / HEAD_ONE_GENERATION);
+	return (uint32_t)(head / BATCH_JOBS);
 }
 
 void batch_init(struct batch *batch)
 {
-	atom_store(&batch->head, -(STEPS_BEFORE_WRAP * HEAD_ONE_GENERATION), relaxed);
+	atom_store(&batch->head, -(uint64_t)(STEPS_BEFORE_WRAP * BATCH_JOBS), relaxed);
 }
 
 /* The stores release, so that a late worker who sees any of them also sees that the head has moved on. */
@@ -65,7 +65,7 @@ uint32_t cursor_open(struct cursor *cursor, struct batch *batch, const struct sl
 	uint64_t head = atom_load(&batch->head, relaxed);
 
 	*cursor = (struct cursor){
-		.batch = batch, .slots = slots, .base = head - head % HEAD_ONE_GENERATION, .listing = listing
+		.batch = batch, .slots = slots, .base = head - head % BATCH_JOBS, .listing = listing
 	};
 	return head_generation(head) == listing.generation ? cursor_look(cursor) : 0;
 }
@@ -91,7 +91,6 @@ uint32_t cursor_look(struct cursor *cursor)
 		uint64_t head = atom_load(&batch->head, acquire);
 		uint64_t claimed = cursor_slot(cursor, head);
 
-		cursor->met_sprint = head & HEAD_LOCKED;
 		cursor->limit = MIN(published, end);
 		if (claimed < cursor->limit)
 			return cursor->limit - (uint32_t)claimed;

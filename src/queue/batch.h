@@ -24,7 +24,7 @@ struct slot {
 };
 
 struct batch {
-	_Atomic uint64_t head; /* { generation, the next slot to claim, locked by a sprint } */
+	_Atomic uint64_t head; /* generation * BATCH_JOBS + the next slot to claim */
 	_Atomic uint64_t marks[BATCH_JOBS / 64];
 	_Atomic(_Atomic uint64_t *) tail; /* the submitter's */
 	_Atomic uint32_t number;          /* among the submitter's batches */
@@ -45,24 +45,8 @@ struct cursor {
 	const struct slot *slots;
 	uint64_t base;  /* the head at slot 0 of our generation */
 	uint32_t limit; /* slots below it are known to be published */
-	bool met_sprint;
-	bool met_rival; /* another worker claims from it too; for its owner to clear */
 	struct listing listing;
 };
-
-#define HEAD_LOCKED UINT64_C(1)
-#define HEAD_ONE_JOB UINT64_C(2)
-#define HEAD_ONE_GENERATION (HEAD_ONE_JOB * BATCH_JOBS)
-
-static inline uint64_t head_after(uint64_t head, uint32_t claims)
-{
-	return head + claims * HEAD_ONE_JOB;
-}
-
-static inline uint64_t head_locked(uint64_t head)
-{
-	return head | HEAD_LOCKED;
-}
 
 static inline uint32_t listing_place(uint32_t batch_id, uint32_t first_slot)
 {
@@ -98,8 +82,7 @@ struct listing batch_listing(const struct batch *batch, uint32_t place);
 uint32_t cursor_open(struct cursor *cursor, struct batch *batch, const struct slot *slots,
                      struct listing listing);
 
-/* Returns how many jobs the listing has left. With none, it is closed and the cursor ends. The cursor also
- * ends at a sprint, which leaves the listing as it is. */
+/* Returns how many jobs the listing has left. With none, it is closed and the cursor ends. */
 uint32_t cursor_look(struct cursor *cursor);
 
 static inline bool cursor_has_ended(const struct cursor *cursor)
@@ -112,10 +95,10 @@ static inline void cursor_end(struct cursor *cursor)
 	cursor->limit = 0;
 }
 
-/* The slot that a head stands at: beyond all if it is locked, or of a later generation. */
+/* The slot that a head stands at: beyond all if it is of a later generation. */
 static inline uint64_t cursor_slot(const struct cursor *cursor, uint64_t head)
 {
-	return head & HEAD_LOCKED ? UINT64_MAX : (head - cursor->base) / HEAD_ONE_JOB;
+	return head - cursor->base;
 }
 
 /* Claims the next job below the limit, and returns its slot + 1, or 0. */
@@ -131,8 +114,7 @@ static inline uint32_t cursor_claim(struct cursor *cursor, struct quay_job *job)
 		if (slot >= cursor->limit)
 			return 0;
 		*job = slot_read(&cursor->slots[slot]);
-		if (atom_cas(&cursor->batch->head, &head, head_after(head, 1), seq_cst, relaxed))
+		if (atom_cas(&cursor->batch->head, &head, head + 1, seq_cst, relaxed))
 			return (uint32_t)slot + 1;
-		cursor->met_rival = true;
 	}
 }

@@ -79,6 +79,7 @@ uint32_t lane_append(struct lane *lane, struct store *store, const struct quay_j
 	do {
 		if (!lane_can_extend(lane, tail)) {
 			batch_mark(store_header(store, lane->open_id), offset);
+			lane->listed_at = offset;
 			*listing = (struct listing){ listing_place(lane->open_id, offset),
 				                     lane->open_generation };
 		}

@@ -18,6 +18,7 @@ struct lane {
 	const struct slot *next_stretch;
 	const uint32_t *ordered_by; /* the ring's tail, if jobs must keep their order across submitters */
 	uint32_t ring_tail;         /* as our last listing left it */
+	uint32_t listed_at;         /* the slot at which its last listing began */
 	bool is_active;             /* it has asked for a batch */
 	uint32_t open_id, open_generation;
 	uint32_t spare_id, spare_count; /* taken from the store and not yet opened */
@@ -57,6 +58,12 @@ static inline uint64_t lane_tail(const struct lane *lane)
 static inline bool tail_has_open_listing(uint64_t tail)
 {
 	return tail_is_listed(tail) && tail_offset(tail) != 0;
+}
+
+/* Whether so many jobs have joined the last listing that no worker can have emptied it for a while. */
+static inline bool lane_is_piling_up(const struct lane *lane)
+{
+	return (tail_offset(lane_tail(lane)) - lane->listed_at) % BATCH_JOBS >= LANE_STRETCH / 2;
 }
 
 /* Whether order is exact, and another submitter has listed jobs since we did. */

@@ -1,5 +1,8 @@
 #include "queue/run_queue.h"
 
+#include "os/clock.h"
+#include "os/random.h"
+
 #include <sys/param.h>
 
 /* Submitters, other than the workers, that every pool has room for. */
@@ -11,19 +14,26 @@
 /* 256 KiB of an ordered ring. */
 #define RING_TRIM_ENTRIES 32768u
 
+/* A batch that lasts so long has jobs of 4 us or more, beside which a fight over its head costs little. */
+#define STALE_TIME QUAY_MS(1)
+
+/* A submitter that never lets up fills most of a batch in this time. A pause that brings fewer jobs was in
+ * vain. */
+#define CHASE_PAUSE QUAY_US(2)
+#define JOBS_WORTH_A_PAUSE 16u
+#define MAX_PAUSES_SKIPPED 1024u
+
 static uint32_t full_batches(size_t max_queued)
 {
 	return (uint32_t)((max_queued + BITMAP_BITS) / BATCH_JOBS);
 }
 
-int run_queue_init(struct run_queue *queue, struct run_queue_sizes sizes,
-                   const struct trusted_holders *trusted, struct event *bell)
+int run_queue_init(struct run_queue *queue, struct run_queue_sizes sizes, struct event *bell)
 {
 	uint32_t submitters = OUTSIDE_SUBMITTERS + (uint32_t)sizes.max_threads;
 
 	queue->ordered = sizes.max_threads == 1;
 	queue->bell = bell;
-	queue->trusted = trusted;
 	table_init(&queue->holds, sizeof(struct hold));
 
 	/* In exact order each job may be a listing, and a trim needs as much room again. */
@@ -46,7 +56,10 @@ void run_queue_destroy(struct run_queue *queue)
 
 uint32_t run_queue_max_submitters(const struct run_queue *queue, size_t max_queued)
 {
-	return (ring_capacity(queue->ring) - full_batches(max_queued)) / LISTINGS_PER_SUBMITTER;
+	uint32_t most = (ring_capacity(queue->ring) - full_batches(max_queued)) / LISTINGS_PER_SUBMITTER;
+
+	/* Each may need a place among the waiters, and an ordered ring would allow millions. */
+	return queue->ordered ? MIN(most, 2 * OUTSIDE_SUBMITTERS - 1) : most;
 }
 
 int run_queue_add_lane(struct run_queue *queue, struct lane *lane)
@@ -60,14 +73,16 @@ int run_queue_add_taker(struct run_queue *queue, struct taker *taker, int id)
 	int error = table_grow(&queue->holds, (uint32_t)id + 1);
 
 	if (!error)
-		*taker = (struct taker){ .hold = table_at(&queue->holds, (uint32_t)id), .id = id };
+		*taker = (struct taker){ .hold = table_at(&queue->holds, (uint32_t)id),
+			                 .id = id,
+			                 .random = (uint32_t)id };
 	return error;
 }
 
 static void show(struct run_queue *queue, struct taker *taker, _Atomic struct listing *place,
                  struct listing listing)
 {
-	/* Pairs with the loads in rob(): the caller's wake check comes after this. */
+	/* Pairs with open_shown() and forget_holder(). The caller's wake check comes after this. */
 	atom_store(place, listing, seq_cst);
 	bitmap_add(&queue->holders, taker->id);
 }
@@ -80,11 +95,11 @@ static bool may_keep(const struct run_queue *queue, const struct taker *maker)
 	return !queue->ordered && !kept.place && run_queue_length(queue) == 0;
 }
 
-bool run_queue_list(struct run_queue *queue, struct lane *lane, struct taker *maker, struct listing listing)
+void run_queue_list(struct run_queue *queue, struct lane *lane, struct taker *maker, struct listing listing)
 {
 	if (maker && may_keep(queue, maker)) {
 		show(queue, maker, &maker->hold->made, listing);
-		return false;
+		return;
 	}
 
 	uint32_t tail = ring_put(queue->ring, listing.place);
@@ -92,7 +107,6 @@ bool run_queue_list(struct run_queue *queue, struct lane *lane, struct taker *ma
 	if (unlikely(queue->ordered &&
 	             tail - atom_load(&queue->ring_trimmed_to, relaxed) == RING_TRIM_ENTRIES))
 		event_signal(queue->bell);
-	return true;
 }
 
 void run_queue_look_ahead(struct run_queue *queue, struct lane *lane, bool lists_on_ring)
@@ -105,24 +119,16 @@ static bool open_listing(struct run_queue *queue, struct taker *taker, struct li
 {
 	uint32_t id = listing_batch_id(listing);
 
-	taker->may_sprint = false;
 	taker->in_own_batch = lane_filled(taker->lane, store_header(&queue->store, id));
 	taker->found = cursor_open(&taker->cursor, store_header(&queue->store, id),
 	                           store_slots(&queue->store, id), listing);
 	return taker->found;
 }
 
-void run_queue_reached_limit(struct run_queue *queue, struct taker *taker)
+void run_queue_end_batch(struct run_queue *queue, struct taker *taker)
 {
-	struct cursor *cursor = &taker->cursor;
-
-	if (cursor->limit == BATCH_JOBS) {
-		cursor_end(cursor);
-		lane_recycle(taker->lane, &queue->store, listing_batch_id(cursor->listing));
-	} else if (!taker->hold || !bitmap_has(&queue->trusted->brisk, taker->id)) {
-		/* The job may block, and a submitter wakes nobody for a listing that is still open. */
-		cursor_look(cursor);
-	}
+	cursor_end(&taker->cursor);
+	lane_recycle(taker->lane, &queue->store, listing_batch_id(taker->cursor.listing));
 }
 
 static bool claim_from_cursor(struct run_queue *queue, struct taker *taker, struct quay_job *job)
@@ -133,16 +139,13 @@ static bool claim_from_cursor(struct run_queue *queue, struct taker *taker, stru
 	return true;
 }
 
-/* Takes a listing that nobody else will show, and shows it unless this job is its last. */
+/* Takes a listing that nobody else will show, and shows it unless this job ends its batch. */
 static bool adopt(struct run_queue *queue, struct taker *taker, struct listing listing, struct quay_job *job)
 {
 	if (!open_listing(queue, taker, listing) || !claim_from_cursor(queue, taker, job))
 		return false;
-	if (taker->hold && !cursor_has_ended(&taker->cursor)) {
+	if (taker->hold && !cursor_has_ended(&taker->cursor))
 		show(queue, taker, &taker->hold->taken, listing);
-		/* In exact order a batch can have several live listings, and a lock would end the others. */
-		taker->may_sprint = !queue->ordered;
-	}
 	return true;
 }
 
@@ -155,31 +158,66 @@ static bool open_shown(struct run_queue *queue, struct taker *thief, _Atomic str
 		return false;
 	if (open_listing(queue, thief, listing))
 		return true;
-	if (!thief->cursor.met_sprint)
-		atom_cas(place, &listing, (struct listing){ 0 }, relaxed, relaxed);
+	atom_cas(place, &listing, (struct listing){ 0 }, relaxed, relaxed);
 	return false;
 }
 
 /* A listing may move from `made` to `taken` behind our back; its holder then runs the wake check. */
-static bool rob(struct run_queue *queue, struct taker *thief, const struct bitmap *spared)
+static bool open_hold(struct run_queue *queue, struct taker *thief, struct hold *hold)
 {
-	bitmap_for_each (id, &queue->holders, spared) {
-		struct hold *hold = table_at(&queue->holds, (uint32_t)id);
+	return hold != thief->hold &&
+	       (open_shown(queue, thief, &hold->taken) || open_shown(queue, thief, &hold->made));
+}
 
-		if (hold != thief->hold &&
-		    (open_shown(queue, thief, &hold->taken) || open_shown(queue, thief, &hold->made)))
-			return true;
-	}
+static struct hold *hold_of(const struct run_queue *queue, int id)
+{
+	return table_at(&queue->holds, (uint32_t)id);
+}
+
+/* Thieves start at random, so that they spread over their victims. */
+static int first_victim(const struct run_queue *queue, struct taker *thief)
+{
+	return (int)random_below(&thief->random, table_count(&queue->holds));
+}
+
+static bool steal(struct run_queue *queue, struct taker *thief, struct quay_job *job)
+{
+	int first = first_victim(queue, thief);
+
+	bitmap_for_each_from (id, &queue->holders, first)
+		while (open_hold(queue, thief, hold_of(queue, id)))
+			if (claim_from_cursor(queue, thief, job))
+				return true;
 	return false;
 }
 
-static bool steal(struct run_queue *queue, struct taker *thief, const struct bitmap *spared,
-                  struct quay_job *job)
+/* Spares later thieves the look at a worker that is parked or blocked, and shows nothing. */
+static void forget_holder(struct run_queue *queue, int id)
 {
-	while (rob(queue, thief, spared)) {
-		thief->cursor.met_rival = true;
-		if (claim_from_cursor(queue, thief, job))
+	bitmap_remove(&queue->holders, id);
+
+	/* Pairs with show(): either it finds the bit gone, or we find its listing. */
+	struct listing made = atom_load(&hold_of(queue, id)->made, seq_cst);
+	struct listing taken = atom_load(&hold_of(queue, id)->taken, seq_cst);
+	if (made.place || taken.place)
+		bitmap_add(&queue->holders, id);
+}
+
+/* It stops at the first fresh hold, so that a search does not read every worker. Others start elsewhere. */
+static bool steal_stale(struct run_queue *queue, struct taker *thief, uint64_t now, struct quay_job *job)
+{
+	int first = first_victim(queue, thief);
+
+	bitmap_for_each_from (id, &queue->holders, first) {
+		struct hold *hold = hold_of(queue, id);
+
+		if (hold == thief->hold)
+			continue;
+		if (atom_load(&hold->searched_at, relaxed) + STALE_TIME > now)
+			break;
+		if (open_hold(queue, thief, hold) && claim_from_cursor(queue, thief, job))
 			return true;
+		forget_holder(queue, id);
 	}
 	return false;
 }
@@ -210,19 +248,43 @@ static bool take_from_ring(struct run_queue *queue, struct taker *taker, struct 
 	return false;
 }
 
+/*
+ * A worker that follows a fast submitter closely keeps pulling away the lines that it is writing, and both
+ * crawl. So one that has caught up pauses before it looks again. It soon stops trying unless jobs keep coming
+ * that fast.
+ */
+static void back_off_from_submitter(struct taker *taker)
+{
+	struct cursor *cursor = &taker->cursor;
+
+	if (cursor_has_ended(cursor) || taker->in_own_batch || taker->found < 2)
+		return;
+	if (taker->pauses_to_skip) {
+		taker->pauses_to_skip--;
+		return;
+	}
+	for (uint64_t end = deadline_after(CHASE_PAUSE); clock_now() < end;)
+		cpu_relax();
+	taker->found = cursor_look(cursor);
+
+	bool has_paid = taker->found >= JOBS_WORTH_A_PAUSE || cursor->limit == BATCH_JOBS;
+	taker->vain_pauses =
+	        has_paid ? taker->vain_pauses / 4 : MIN(2 * taker->vain_pauses + 1, MAX_PAUSES_SKIPPED);
+	taker->pauses_to_skip = has_paid ? 0 : taker->vain_pauses;
+}
+
 bool run_queue_take(struct run_queue *queue, struct taker *taker, struct quay_job *job)
 {
+	back_off_from_submitter(taker);
 	if (claim_from_cursor(queue, taker, job))
 		return true;
 	if (!taker->hold)
-		return steal(queue, taker, NULL, job) || take_from_ring(queue, taker, job);
+		return steal(queue, taker, job) || take_from_ring(queue, taker, job);
 
-	/* A holder without a seat may be blocked, and what it holds is older than the ring. */
-	if (steal(queue, taker, &queue->trusted->seated, job) || take_made(queue, taker, job) ||
-	    take_from_ring(queue, taker, job) || steal(queue, taker, &queue->trusted->brisk, job))
-		return true;
-	bitmap_remove(&queue->holders, taker->id);
-	return false;
+	uint64_t now = clock_now();
+	atom_store(&taker->hold->searched_at, now, relaxed);
+	return steal_stale(queue, taker, now, job) || take_made(queue, taker, job) ||
+	       take_from_ring(queue, taker, job) || steal(queue, taker, job);
 }
 
 bool run_queue_take_own(struct run_queue *queue, struct taker *taker, struct quay_job *job)
@@ -231,20 +293,13 @@ bool run_queue_take_own(struct run_queue *queue, struct taker *taker, struct qua
 	       claim_from_cursor(queue, taker, job);
 }
 
-bool run_queue_has_held_jobs(struct run_queue *queue)
+bool run_queue_has_jobs(struct run_queue *queue)
 {
-	return rob(queue, &(struct taker){ 0 }, &queue->trusted->brisk);
-}
-
-bool run_queue_has_sprints(struct run_queue *queue)
-{
-	bitmap_for_each (id, &queue->holders, NULL) {
-		struct hold *hold = table_at(&queue->holds, (uint32_t)id);
-		struct taker probe = { 0 };
-
-		if (!open_shown(queue, &probe, &hold->taken) && probe.cursor.met_sprint)
+	if (run_queue_length(queue))
+		return true;
+	bitmap_for_each (id, &queue->holders)
+		if (open_hold(queue, &(struct taker){ 0 }, hold_of(queue, id)))
 			return true;
-	}
 	return false;
 }
 

@@ -3,17 +3,20 @@
  *
  * Any job may block for ever, so a worker never hides jobs. What is left of its listing stays on show in
  * its hold, where others can claim from it too, until it has ended.
+ *
+ * Two workers on one batch fight over its head, so a thief comes last while the holder is getting through its
+ * jobs. Once the hold is stale, because they block or are slow, it comes first: they are older than the ring.
  */
 #pragma once
 
 #include "queue/lane.h"
-#include "queue/sprint.h"
 #include "sync/bitmap.h"
 #include "sync/ring.h"
 
 struct hold {
 	CACHE_ALIGNED _Atomic struct listing taken;
-	_Atomic struct listing made; /* by the worker's own jobs, while the ring was empty */
+	_Atomic struct listing made;  /* by the worker's own jobs, while the ring was empty */
+	_Atomic uint64_t searched_at; /* when the worker last came for a listing */
 };
 
 /* One consumer's place in the queue. All zero is a consumer that shows nothing, as abort needs. */
@@ -22,23 +25,16 @@ struct taker {
 	struct hold *hold;
 	struct lane *lane; /* the same thread's, if it has one */
 	int id;
-	struct sprint sprint;
+	uint32_t random; /* picks the first victim */
+	uint32_t found;  /* how many jobs its last look turned up */
+	uint32_t vain_pauses, pauses_to_skip;
 	bool in_own_batch; /* its cursor is, or last was, in a batch that its own lane filled */
-	bool may_sprint;   /* nobody else answers for the batch that its cursor is in */
-	uint32_t found;    /* how many jobs its last look turned up */
-};
-
-/* The holders that are known to be getting through their jobs; see sched/seats.h. */
-struct trusted_holders {
-	struct bitmap seated; /* robbed only when the ring is empty */
-	struct bitmap brisk;  /* never robbed, and need not close a listing before they run its last job */
 };
 
 struct run_queue {
 	struct ring *ring;
 	bool ordered;
 	struct event *bell;
-	const struct trusted_holders *trusted;
 	struct table holds;
 	_Atomic uint32_t ring_trimmed_to;
 	struct bitmap holders; /* whose hold may show something */
@@ -51,8 +47,7 @@ struct run_queue_sizes {
 };
 
 /* `queue` must be zeroed, and can be destroyed after a failure. */
-int run_queue_init(struct run_queue *queue, struct run_queue_sizes sizes,
-                   const struct trusted_holders *trusted, struct event *bell);
+int run_queue_init(struct run_queue *queue, struct run_queue_sizes sizes, struct event *bell);
 void run_queue_destroy(struct run_queue *queue);
 
 /* How many submitters the ring has room for, beside a full backlog. */
@@ -60,8 +55,8 @@ uint32_t run_queue_max_submitters(const struct run_queue *queue, size_t max_queu
 int run_queue_add_lane(struct run_queue *queue, struct lane *lane);
 int run_queue_add_taker(struct run_queue *queue, struct taker *taker, int id);
 
-/* Puts a listing on the ring, or in the hold of `maker` (which may be NULL). True for the ring. */
-bool run_queue_list(struct run_queue *queue, struct lane *lane, struct taker *maker, struct listing listing);
+/* Puts a listing on the ring, or in the hold of `maker` (which may be NULL). */
+void run_queue_list(struct run_queue *queue, struct lane *lane, struct taker *maker, struct listing listing);
 
 /* See LANE_STRETCH. */
 void run_queue_look_ahead(struct run_queue *queue, struct lane *lane, bool lists_on_ring);
@@ -69,28 +64,22 @@ void run_queue_look_ahead(struct run_queue *queue, struct lane *lane, bool lists
 /* Claims a job from wherever the most urgent one is. */
 bool run_queue_take(struct run_queue *queue, struct taker *taker, struct quay_job *job);
 
-/* Whether the last job was claimed in a contest. */
-static inline bool run_queue_met_rival(struct taker *taker)
-{
-	bool met = taker->cursor.met_rival;
-
-	taker->cursor.met_rival = false;
-	return met;
-}
-
-static inline bool run_queue_is_in_own_batch(const struct taker *taker)
-{
-	return taker->in_own_batch;
-}
-
 /* Claims a job that the taker's own jobs have added to the listing that it is in. */
 bool run_queue_take_own(struct run_queue *queue, struct taker *taker, struct quay_job *job);
 
-/* Whether a holder that may be robbed has jobs. It closes the empty listings that it meets. */
-bool run_queue_has_held_jobs(struct run_queue *queue);
+/* Whether any job waits. It closes the empty listings that it meets. */
+bool run_queue_has_jobs(struct run_queue *queue);
 
-/* Whether a sprint keeps any jobs out of reach. */
-bool run_queue_has_sprints(struct run_queue *queue);
+static inline uint64_t run_queue_searched_at(const struct taker *taker)
+{
+	return atom_load(&taker->hold->searched_at, relaxed);
+}
+
+/* For a worker that will not be back soon. Any thread may call it. */
+static inline void run_queue_make_stale(struct taker *taker)
+{
+	atom_store(&taker->hold->searched_at, 0, relaxed);
+}
 
 static inline uint32_t run_queue_length(const struct run_queue *queue)
 {
@@ -104,22 +93,14 @@ bool run_queue_wants_ring_trim(const struct run_queue *queue);
  * at most `bound` may arrive meanwhile. */
 void run_queue_trim_ring(struct run_queue *queue, uint32_t tail, uint32_t bound);
 
-/* As sprint_begin(). Only the worker who shows a listing may lock it, as thieves give it up meanwhile. */
-static inline uint32_t run_queue_begin_sprint(struct taker *taker, const struct slot **slots)
-{
-	return taker->may_sprint && !cursor_has_ended(&taker->cursor)
-	               ? sprint_begin(&taker->sprint, &taker->cursor, slots)
-	               : 0;
-}
-
-void run_queue_reached_limit(struct run_queue *queue, struct taker *taker);
+void run_queue_end_batch(struct run_queue *queue, struct taker *taker);
 
 /* Claims a job that the taker already knows of. */
 static inline bool run_queue_claim(struct run_queue *queue, struct taker *taker, struct quay_job *job)
 {
 	uint32_t claimed = cursor_claim(&taker->cursor, job);
 
-	if (unlikely(claimed && claimed == taker->cursor.limit))
-		run_queue_reached_limit(queue, taker);
+	if (unlikely(claimed == BATCH_JOBS))
+		run_queue_end_batch(queue, taker);
 	return claimed;
 }

@@ -112,14 +112,14 @@ static struct submitter *create(struct submitters *submitters)
 	bool has_place = atom_sub(&submitters->places_left, 1, relaxed) > 0;
 	struct submitter *self = has_place ? memory_alloc_aligned(sizeof(*self)) : NULL;
 
-	if (!self || run_queue_add_lane(submitters->queue, &self->lane)) {
+	if (!self || run_queue_add_lane(submitters->queue, &self->lane) ||
+	    occupancy_add_account(&submitters->admission->occupancy, &self->account, &self->lane.tail)) {
 		atom_add(&submitters->places_left, 1, relaxed);
 		free(self);
 		return NULL;
 	}
 	self->pool_serial = submitters->serial;
 	atomic_init(&self->owners, OWNED_BY_POOL | OWNED_BY_THREAD);
-	admission_add_account(submitters->admission, &self->account, &self->lane.tail);
 	self->next_in_pool = atom_load(&submitters->all, relaxed);
 	while (!atom_cas(&submitters->all, &self->next_in_pool, self, release, relaxed))
 		;

@@ -1,33 +1,28 @@
 #include "sched/crew.h"
 
 #include "os/probe.h"
+#include "sched/internal.h"
 
 const char CREW_LEASED[] = "leased", CREW_ALL[] = "all";
 
-static enum life life_of(const struct worker *worker)
-{
-	return atom_load(&worker->life, seq_cst);
-}
-
 static struct worker *find_vacant_record(struct sched *sched)
 {
-	struct roster_view view = roster_view(&sched->roster);
+	struct crew *crew = &sched->crew;
+	int id = bitmap_first_absent(&crew->alive);
 
-	for (int id = 0; id < view.count; id++)
-		if (life_of(view.workers[id]) == LIFE_VACANT)
-			return view.workers[id];
-	if (view.count == BITMAP_BITS || roster_reserve(&sched->roster))
+	if (id < worker_count(sched))
+		return worker_at(sched, id);
+	if (id == BITMAP_BITS || table_grow(&crew->workers, (uint32_t)id + 1) ||
+	    worker_init(worker_at(sched, id), sched, id))
 		return NULL;
-
-	struct worker *worker = worker_create(sched, view.count);
-	if (worker)
-		roster_add(&sched->roster, worker);
-	return worker;
+	atom_store(&crew->records, id + 1, seq_cst);
+	return worker_at(sched, id);
 }
 
-static int start_thread(struct worker *worker, const struct cpus *cpus)
+static int start_thread(struct worker *worker)
 {
-	const struct quay_config *config = &worker->sched->settings->config;
+	struct sched *sched = worker->sched;
+	const struct quay_config *config = &sched->settings->config;
 	struct cpus pinned_to;
 	struct thread_options options = {
 		.stack_size = config->stack_size,
@@ -37,25 +32,26 @@ static int start_thread(struct worker *worker, const struct cpus *cpus)
 	};
 
 	if (config->pin_threads) {
-		pinned_to = cpus_nth(cpus, worker->id);
+		pinned_to = cpus_nth(&sched->machine.cpus, worker->id);
 		options.cpus = &pinned_to;
 	}
-	atom_store(&worker->tid, 0, relaxed);
-	atom_store(&worker->life, LIFE_STARTING, seq_cst);
+	bitmap_add(&sched->crew.starting, worker->id);
 
 	int error = thread_create(&worker->thread, &options, worker_main, worker);
 	if (error)
-		atom_store(&worker->life, LIFE_VACANT, seq_cst);
+		bitmap_remove(&sched->crew.starting, worker->id);
+	else
+		bitmap_add(&sched->crew.alive, worker->id);
 	return error;
 }
 
-int crew_spawn(struct sched *sched, const struct cpus *cpus)
+int crew_spawn(struct sched *sched)
 {
 	struct worker *worker = find_vacant_record(sched);
 
 	headcount_change(&sched->headcount, threads++);
 
-	int error = worker ? start_thread(worker, cpus) : -ENOMEM;
+	int error = worker ? start_thread(worker) : -ENOMEM;
 	if (error) {
 		headcount_change(&sched->headcount, threads--);
 		atom_add(&sched->history.spawn_failures, 1, relaxed);
@@ -65,48 +61,53 @@ int crew_spawn(struct sched *sched, const struct cpus *cpus)
 	return 0;
 }
 
-static uint64_t idle_deadline(const struct worker *worker)
+void crew_move(struct sched *sched, const struct cpus *from, const struct cpus *to)
 {
-	return time_add(atom_load(&worker->idle_since, relaxed),
-	                atom_load(&worker->sched->limits.idle_timeout, relaxed));
+	bool pins = sched->settings->config.pin_threads;
+
+	bitmap_for_each (id, &sched->crew.alive) {
+		/* glibc takes a thread that has exited for the caller, so this goes by the kernel's id. */
+		int tid = atom_load(&worker_at(sched, id)->tid, acquire);
+		struct cpus cpus;
+
+		/* The kernel moves the others, but keeps a worker to a mask that it has once asked for. */
+		if (!tid || bitmap_has(&sched->crew.ended, id) ||
+		    sched_getaffinity(tid, sizeof(cpus), cpus.sets) || !(pins || cpus_are_equal(&cpus, from)))
+			continue;
+		cpus = pins ? cpus_nth(to, id) : *to;
+		sched_setaffinity(tid, sizeof(cpus), cpus.sets);
+	}
 }
 
-uint64_t crew_count(const struct sched *sched, uint64_t now, struct census *census)
+static bool has_expired(const struct worker *worker, uint64_t now)
 {
-	struct roster_view view = roster_view(&sched->roster);
-	uint64_t next = time_add(now, atom_load(&sched->limits.idle_timeout, relaxed));
+	uint64_t timeout = atom_load(&worker->sched->limits.idle_timeout, relaxed);
 
-	for (int id = 0; id < view.count; id++) {
-		const struct worker *worker = view.workers[id];
+	return idle_state(&worker->idler) == MAIL_PARKED &&
+	       time_add(atom_load(&worker->idle_since, relaxed), timeout) <= now;
+}
 
-		if (life_of(worker) == LIFE_STARTING) {
-			census->starting++;
-			census->unscheduled += atom_load(&worker->tid, relaxed) == 0;
-			continue;
-		}
+int crew_count_expired(const struct sched *sched, uint64_t now, uint64_t *first_idle_since)
+{
+	int expired = 0;
 
-		enum mail state = idle_state(&worker->idler);
-		census->ready += mail_is_ready(state);
-		census->unscheduled +=
-		        state == MAIL_BUSY && !worker_is_in_job(worker) && !worker_lease(worker);
-		census->searching += state == MAIL_WOKEN || state == MAIL_NUDGED;
-		if (state == MAIL_PARKED && idle_deadline(worker) <= now)
-			census->expired++;
-		else if (state == MAIL_PARKED)
-			next = MIN(next, idle_deadline(worker));
+	bitmap_for_each (id, &sched->idle.parked) {
+		const struct worker *worker = worker_at(sched, id);
+
+		expired += has_expired(worker, now);
+		bring_forward(first_idle_since, atom_load(&worker->idle_since, relaxed));
 	}
-	return next;
+	return expired;
 }
 
 int crew_retire(struct sched *sched, uint64_t now, int count)
 {
-	struct roster_view view = roster_view(&sched->roster);
 	int retired = 0;
 
-	for (int id = view.count - 1; id >= 0 && retired < count; id--) {
-		struct worker *worker = view.workers[id];
+	for (int id = worker_count(sched) - 1; id >= 0 && retired < count; id--) {
+		struct worker *worker = worker_at(sched, id);
 
-		if (idle_deadline(worker) <= now && idle_retire(&worker->idler)) {
+		if (has_expired(worker, now) && idle_retire(&sched->idle, &worker->idler)) {
 			headcount_change(&sched->headcount, threads--);
 			retired++;
 		}
@@ -114,53 +115,47 @@ int crew_retire(struct sched *sched, uint64_t now, int count)
 	return retired;
 }
 
-static struct crew_left join_ended(struct sched *sched, bool wait)
+void crew_join(struct sched *sched)
 {
-	struct roster_view view = roster_view(&sched->roster);
-	struct crew_left left = { 0 };
+	struct crew *crew = &sched->crew;
+	/* The destructors of a thread's own data may take any time. */
+	bool waits = sched_headcount(sched).order == ORDER_DISMISS &&
+	             bitmap_count(&crew->ended) == bitmap_count(&crew->alive);
 
-	for (int id = 0; id < view.count; id++) {
-		struct worker *worker = view.workers[id];
-		enum life life = life_of(worker);
-
-		/* The destructors of its thread-local data may take any time. */
-		if (life == LIFE_ENDED &&
-		    (wait ? pthread_join : pthread_tryjoin_np)(worker->thread, NULL) == 0) {
-			atom_store(&worker->life, LIFE_VACANT, seq_cst);
-			continue;
+	bitmap_for_each (id, &crew->ended) {
+		if ((waits ? pthread_join : pthread_tryjoin_np)(worker_at(sched, id)->thread, NULL) == 0) {
+			atom_store(&worker_at(sched, id)->tid, 0, relaxed);
+			bitmap_remove(&crew->ended, id);
+			bitmap_remove(&crew->alive, id);
 		}
-		left.threads += life != LIFE_VACANT;
-		left.ending += life == LIFE_ENDED;
 	}
-	return left;
 }
 
-struct crew_left crew_join(struct sched *sched)
+struct worker *crew_worker(const struct sched *sched, int id)
 {
-	struct crew_left left = join_ended(sched, false);
-
-	if (left.ending && left.ending == left.threads && sched_headcount(sched).order == ORDER_DISMISS)
-		return join_ended(sched, true);
-	return left;
+	return id < worker_count(sched) ? worker_at(sched, id) : NULL;
 }
 
-bool crew_is_resting(const struct sched *sched)
+struct crew_counts crew_count(const struct sched *sched)
 {
-	struct roster_view view = roster_view(&sched->roster);
+	struct crew_counts counts = { 0 };
 
-	for (int id = 0; id < view.count; id++) {
-		enum mail state = idle_state(&view.workers[id]->idler);
+	for (int id = 0, count = worker_count(sched); id < count; id++) {
+		const struct worker *worker = worker_at(sched, id);
+		enum mail state = idle_state(&worker->idler);
 
-		if (state != MAIL_ABSENT && !mail_is_ready(state))
-			return false;
+		counts.present += mail_is_present(state);
+		counts.ready += mail_is_ready(state);
+		counts.unleased_busy +=
+		        state == MAIL_JOB || (state == MAIL_BUSY && !atom_load(&worker->lease, relaxed));
 	}
-	return true;
+	return counts;
 }
 
-void crew_interrupt(struct roster_view workers, const void *which)
+void crew_interrupt(const struct sched *sched, const void *which)
 {
-	for (int id = 0; id < workers.count; id++) {
-		struct worker *worker = workers.workers[id];
+	for (int id = 0; id < worker_count(sched); id++) {
+		struct worker *worker = worker_at(sched, id);
 		/* The number first: if the worker has moved on since, the interrupt falls flat. */
 		uint64_t job_number = interrupt_job_number(&worker->interrupt);
 		const void *lease = worker_lease(worker);

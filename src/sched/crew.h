@@ -1,31 +1,53 @@
-/* Starting, retiring, joining and interrupting worker threads. All but the last are the manager's. */
+/* The worker threads: starting, retiring and joining them, which the manager does, and reaching them all. */
 #pragma once
 
-#include "sched/policy.h"
-#include "sched/worker.h"
+#include "os/cpus.h"
+#include "sync/bitmap.h"
+#include "sync/table.h"
 
-/* `cpus` are those that the manager was really given, which pinned workers go round. */
-int crew_spawn(struct sched *sched, const struct cpus *cpus);
+#include <quay/base.h>
 
-/* Fills in the census's thread counts. Returns when the next worker's idle timeout can end. */
-uint64_t crew_count(const struct sched *sched, uint64_t now, struct census *census);
+struct sched;
 
-/* Retires up to `count` workers whose idle timeout has ended, and returns how many. */
-int crew_retire(struct sched *sched, uint64_t now, int count);
-
-struct crew_left {
-	int threads; /* not yet joined */
-	int ending;  /* of those, the ones that have said goodbye */
+struct crew {
+	struct table
+	        workers; /* by id. A record outlives its thread, so any thread may read it at any time. */
+	_Atomic int records;
+	struct bitmap alive;    /* created, and not yet joined */
+	struct bitmap starting; /* and not yet ready for the first time */
+	struct bitmap ended;    /* and about to be joinable */
 };
 
-/* Joins the threads that have ended. It waits for those that are ending only if no others are left. */
-struct crew_left crew_join(struct sched *sched);
+int crew_spawn(struct sched *sched);
 
-bool crew_is_resting(const struct sched *sched);
+/* The pool's CPUs have changed. */
+void crew_move(struct sched *sched, const struct cpus *from, const struct cpus *to);
+
+/* How many parked workers have idled out. Brings `*first_idle_since` forward to when each became idle. */
+int crew_count_expired(const struct sched *sched, uint64_t now, uint64_t *first_idle_since);
+
+/* Retires up to `count` of those, and returns how many. */
+int crew_retire(struct sched *sched, uint64_t now, int count);
+
+/* Joins the threads that have ended. It waits for them only if all are dismissed, and no others are left. */
+void crew_join(struct sched *sched);
+
+/* ---- Any thread ---- */
+
+/* NULL if there never was such a worker. */
+struct worker *crew_worker(const struct sched *sched, int id);
+
+struct crew_counts {
+	int present, ready;
+	int unleased_busy; /* between two jobs too, as the last may have ended without being counted yet */
+};
+
+/* This reads every worker. */
+struct crew_counts crew_count(const struct sched *sched);
 
 /* A signal that lands just before a job's blocking call is lost, so whoever waits keeps sending them. */
 #define REINTERRUPT_TIME QUAY_MS(10)
 
 /* Interrupts the jobs of one lease, of any lease (CREW_LEASED) or of every worker (CREW_ALL). */
-void crew_interrupt(struct roster_view workers, const void *which);
+void crew_interrupt(const struct sched *sched, const void *which);
 extern const char CREW_LEASED[], CREW_ALL[];

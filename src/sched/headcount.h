@@ -12,9 +12,14 @@ enum order {
 struct headcount {
 	_Alignas(uint64_t) uint16_t threads; /* from being created until they decide to leave */
 	uint16_t max;
-	uint16_t vacancies; /* in leases */
-	uint8_t pauses;     /* while there is one, nobody takes from the queue */
-	uint8_t order;
+	union {
+		struct {
+			uint16_t vacancies; /* in leases */
+			uint8_t pauses;     /* while there is one, nobody takes from the queue */
+			uint8_t order;
+		};
+		uint32_t any_of_those;
+	};
 };
 
 /* headcount_change(&count, threads++) */
@@ -35,7 +40,7 @@ static inline int headcount_limit(struct headcount count)
 
 static inline bool headcount_needs_attention(struct headcount count)
 {
-	return (count.threads > count.max) | count.vacancies | count.pauses | count.order;
+	return count.threads > count.max || count.any_of_those;
 }
 
 /* Whether a worker is wanted for something other than a job. */

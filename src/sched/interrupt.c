@@ -50,7 +50,7 @@ void interrupt_thread_ends(struct interrupt *self)
 
 bool interrupt_is_pending(const struct interrupt *self)
 {
-	return atom_load(&self->target, seq_cst) == atom_load(&self->job_number, relaxed);
+	return interrupt_was_sent(self, atom_load(&self->job_number, relaxed));
 }
 
 int interrupt_fd(struct interrupt *self)

@@ -75,5 +75,10 @@ static inline bool job_number_is_running(uint64_t number)
 	return number & 1;
 }
 
+static inline bool interrupt_was_sent(const struct interrupt *interrupt, uint64_t job_number)
+{
+	return atom_load(&interrupt->target, seq_cst) == job_number;
+}
+
 /* False if that job is not running. Lock-free. */
 bool interrupt_send(struct interrupt *interrupt, uint64_t job_number);

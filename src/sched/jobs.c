@@ -1,7 +1,15 @@
-/* A worker running jobs: the loop in which it spends its life under load. */
-#include "sched/steps.h"
+/* A worker running jobs: the loop in which it spends its life under load, and what a job can ask of it. */
+#include "sched/internal.h"
 
 #include "os/probe.h"
+
+/* A job that stands in for others runs so many in a row, and for about so long, before the rest get a turn.
+ */
+#define MAX_RUN_COUNT 64
+#define MAX_RUN_TIME QUAY_US(500)
+
+/* The clock costs as much as an empty task. */
+#define JOBS_PER_CLOCK_READ 16
 
 static ALWAYS_INLINE void begin_job(struct worker *self, struct quay_job job, _Atomic uint64_t *outcome)
 {
@@ -27,6 +35,8 @@ static void interrupt_own_job(struct worker *self)
 
 void worker_run_admitted(struct worker *self, struct quay_job job)
 {
+	if (unlikely(permit_state(&self->permit) != PERMIT_HELD))
+		permit_take(&self->sched->permits, &self->permit);
 	interrupt_clean_up(&self->interrupt);
 	begin_job(self, job, &self->tally->completed);
 	if (unlikely(sched_is_aborting(self->sched)))
@@ -49,93 +59,173 @@ void worker_run_leased(struct worker *self, struct quay_job job, const atomic_bo
 	full_fence();
 }
 
-static NOINLINE void call_timed(struct worker *self, struct quay_job job)
-{
-	uint64_t began = clock_now();
-
-	job.fn(job.arg);
-	seat_note_contested_job(&self->seat, clock_now() - began);
-}
-
-static ALWAYS_INLINE void run_claimed(struct worker *self, struct quay_job job, bool was_contested)
-{
-	admission_report_room(&self->sched->admission);
-	begin_job(self, job, &self->tally->completed);
-	if (unlikely(was_contested))
-		call_timed(self, job);
-	else
-		job.fn(job.arg);
-	end_job(self);
-	seat_count_job(&self->seat);
-}
-
 static ALWAYS_INLINE bool needs_attention(const struct worker *self)
 {
-	return seat_review_is_due(&self->sched->seats, &self->seat) ||
+	return permit_state(&self->permit) != PERMIT_HELD ||
 	       headcount_needs_attention(atom_load(&self->sched->headcount, relaxed));
-}
-
-/* False if the worker must run the wake check before its next job. */
-static bool sprint(struct worker *self)
-{
-	struct sprint *sprint = &self->taker.sprint;
-	const struct slot *slots;
-	uint32_t length = interrupt_can_leave_traces(&self->interrupt)
-	                          ? 0
-	                          : run_queue_begin_sprint(&self->taker, &slots);
-	if (!length)
-		return true;
-
-	/* Pairs with watch_seats(): either we see that we are brisk no more, or it sees the sprint. */
-	fence_after_rmw();
-	bool is_watched = seat_is_brisk(&self->sched->seats, &self->seat);
-
-	for (uint32_t claimed = 0; is_watched && claimed < length;) {
-		if (unlikely(needs_attention(self) || interrupt_can_leave_traces(&self->interrupt)))
-			break;
-		sprint_note_claimed(sprint, claimed + 1);
-		run_claimed(self, slot_read(&slots[claimed++]), false);
-		/* Pairs with call_off_sprint(): it sees the job end, or we see its tick. */
-		atomic_signal_fence(memory_order_seq_cst);
-	}
-	sprint_end(sprint);
-	return is_watched;
-}
-
-static bool claim_next(struct worker *self, struct quay_job *job)
-{
-	struct run_queue *queue = &self->sched->queue;
-
-	if (likely(run_queue_claim(queue, &self->taker, job)))
-		return true;
-	if (!run_queue_take_own(queue, &self->taker, job))
-		return false;
-	seat_note_own_jobs(&self->seat, self->taker.found);
-	return true;
 }
 
 void worker_run_jobs(struct worker *self, struct quay_job job)
 {
 	struct sched *sched = self->sched;
+	struct tally *tally = self->tally;
 
 	if (unlikely(sched_is_aborting(sched))) {
 		worker_run_admitted(self, job);
 		return;
 	}
-	do {
-		/* Pairs with event_arm() and interrupt_send(): they see the last job end, or we see them. */
+	for (;;) {
+		/* Pairs with waiters_join() and interrupt_send(): they see the last job end, or we see them.
+		 */
 		fence_after_rmw();
 		interrupt_clean_up(&self->interrupt);
-		run_claimed(self, job, run_queue_met_rival(&self->taker));
-		if (self->taker.found > MIN_SPRINT && seat_may_sprint(&sched->seats, &self->seat) &&
-		    !needs_attention(self) && !sprint(self))
+		admission_report_room(&sched->admission, tally);
+		begin_job(self, job, &tally->completed);
+		job.fn(job.arg);
+		end_job(self);
+		if (unlikely(needs_attention(self)))
 			return;
-	} while (!needs_attention(self) && claim_next(self, &job));
+		if (likely(run_queue_claim(&sched->queue, &self->taker, &job)))
+			continue;
+
+		/* A variable of its own keeps `job` in registers. */
+		struct quay_job own;
+		if (!run_queue_take_own(&sched->queue, &self->taker, &own))
+			return;
+		job = own;
+	}
 }
 
 void worker_count_out_job(struct worker *self)
 {
-	sprint_end(&self->taker.sprint);
 	if (worker_is_in_job(self))
 		end_job(self);
+}
+
+struct worker *worker_inside(const struct sched *sched)
+{
+	struct worker *self = current_worker;
+
+	return self && self->sched == sched && self->outcome && worker_is_in_job(self) ? self : NULL;
+}
+
+/* ---- Blocking ---- */
+
+void worker_step_aside(struct worker *self, enum permit_state why)
+{
+	permit_revoke(&self->sched->permits, &self->permit, why);
+	run_queue_make_stale(&self->taker);
+	/* Pairs with sched_list(), event_arm() and interrupt_send(): they see that we have left off, or we
+	 * them. */
+	full_fence();
+	admission_report(&self->sched->admission, self->tally);
+	if (why == PERMIT_BLOCKED)
+		standby_note_cpu_left(&self->sched->standby);
+	sched_pass_on(self->sched, HASTE_NOW);
+}
+
+void worker_will_block(void)
+{
+	struct worker *self = current_worker;
+
+	if (self && worker_inside(self->sched) && bitmap_has(&self->sched->permits.holders, self->id))
+		worker_step_aside(self, PERMIT_BLOCKED);
+}
+
+void worker_has_woken(void)
+{
+	struct worker *self = current_worker;
+
+	if (self && worker_inside(self->sched))
+		permit_take_again(&self->sched->permits, &self->permit);
+}
+
+bool worker_wait(struct event *event, uint32_t key, uint64_t deadline)
+{
+	worker_will_block();
+
+	bool is_in_time = event_wait(event, key, deadline);
+	worker_has_woken();
+	return is_in_time;
+}
+
+/* ---- Standing in ---- */
+
+uint64_t worker_show(struct worker *self, struct quay_job job)
+{
+	slot_fill(&self->job, job);
+	return interrupt_job_number(&self->interrupt);
+}
+
+bool worker_may_run_more(struct worker *self, unsigned count)
+{
+	uint64_t job_number = interrupt_job_number(&self->interrupt);
+
+	if (count >= MAX_RUN_COUNT || needs_attention(self))
+		return false;
+	if (job_number < self->fast_until)
+		return true;
+	if (clock_now() >= run_queue_searched_at(&self->taker) + MAX_RUN_TIME)
+		return false;
+	self->fast_until = job_number + 2 * JOBS_PER_CLOCK_READ;
+	return true;
+}
+
+static void renumber(struct worker *self)
+{
+	interrupt_job_ends(&self->interrupt);
+	if (unlikely(interrupt_can_leave_traces(&self->interrupt))) {
+		/* Pairs with the first RMW in interrupt_send(): it sees the last job end, or we see it. */
+		full_fence();
+		interrupt_clean_up(&self->interrupt);
+	}
+	interrupt_job_begins(&self->interrupt);
+}
+
+static void count_outcomes(struct worker *self, struct outcomes ended)
+{
+	own_counter_add(&self->tally->completed, ended.completed);
+	if (unlikely(ended.cancelled))
+		own_counter_add(&self->tally->cancelled, ended.cancelled);
+}
+
+void worker_begin_next(struct worker *self, struct outcomes ended)
+{
+	atom_add(&self->tally->completed, ended.completed, seq_cst);
+	if (unlikely(ended.cancelled))
+		atom_add(&self->tally->cancelled, ended.cancelled, seq_cst);
+	/* Pairs with waiters_join(): whoever waits for room sees these end, or we see them. */
+	fence_after_rmw();
+	admission_report_room(&self->sched->admission, self->tally);
+	renumber(self);
+}
+
+/* The last of them is counted as the job ends, so that a drain cannot return while it runs. */
+void worker_count_as(struct worker *self, struct outcomes ended)
+{
+	if (ended.completed) {
+		ended.completed--;
+	} else if (ended.cancelled) {
+		ended.cancelled--;
+		self->outcome = &self->tally->cancelled;
+	} else {
+		self->outcome = NULL;
+	}
+	count_outcomes(self, ended);
+}
+
+void worker_begin_nested(struct worker *self, struct outer_job *outer)
+{
+	outer->job = slot_read(&self->job);
+	outer->number = interrupt_job_number(&self->interrupt);
+	renumber(self);
+	outer->interrupted = interrupt_was_sent(&self->interrupt, outer->number);
+}
+
+void worker_end_nested(struct worker *self, const struct outer_job *outer)
+{
+	slot_fill(&self->job, outer->job);
+	renumber(self);
+	if (unlikely(outer->interrupted || interrupt_was_sent(&self->interrupt, outer->number)))
+		interrupt_own_job(self);
 }

@@ -1,10 +1,8 @@
 #include "sched/manager.h"
 
-#include "os/barrier.h"
-#include "sched/crew.h"
+#include "sched/internal.h"
+#include "sched/stalls.h"
 #include "sched/trim.h"
-
-static THREAD_LOCAL const struct sched *managed_here;
 
 bool is_own_thread(const struct sched *sched)
 {
@@ -14,24 +12,17 @@ bool is_own_thread(const struct sched *sched)
 /* Workers inherit all this from the manager, so it does not matter who starts the pool or submits. */
 static int take_place(struct manager *self)
 {
-	const struct settings *settings = self->sched->settings;
-	const struct quay_config *config = &settings->config;
+	const struct quay_config *config = &self->sched->settings->config;
 	int priority = config->sched_priority + policy_is_real_time(config->sched_policy);
 	char name[THREAD_NAME_SIZE];
 
 	thread_format_name(name, config->name, "mgr");
 	pthread_setname_np(pthread_self(), name);
-	/* Its ticks and timers would each be 50 us late. Workers go back to the creator's slack. */
+	/* Its timers would each be 50 us late. Workers go back to the creator's slack. */
 	thread_set_timer_slack(1);
 
-	int error = thread_place(&settings->cpus, config->sched_policy, priority, config->nice);
-	if (error || (error = cpus_of_this_thread(&self->sizing.cpus)))
-		return error;
-
-	int cpus = cpus_count(&self->sizing.cpus);
-	seats_set_up(&self->sched->seats, MIN(cpus, settings->cpu_quota), config->pin_threads ? cpus : 0,
-	             process_fence_enable());
-	return 0;
+	int error = machine_enter(self->sched);
+	return error ? error : thread_set_priority(config->sched_policy, priority, config->nice);
 }
 
 static void report_start(struct manager *self, int result)
@@ -69,13 +60,14 @@ static void advance_stop(struct manager *self, bool has_chore, uint64_t now, uin
 
 	if (aborting || sched->settings->config.interrupt_signal) {
 		if (now >= self->next_interrupt) {
-			crew_interrupt(roster_view(&sched->roster), aborting ? CREW_ALL : CREW_LEASED);
+			crew_interrupt(sched, aborting ? CREW_ALL : CREW_LEASED);
 			self->next_interrupt = now + REINTERRUPT_TIME;
 		}
 		bring_forward(deadline, self->next_interrupt);
 	}
 	/* With no job left there is no insider, and nothing more can be accepted. */
-	if (!has_chore && sched_headcount(sched).order != ORDER_DISMISS && admission_is_quiet(admission)) {
+	if (!has_chore && sched_headcount(sched).order != ORDER_DISMISS &&
+	    occupancy_is_zero(&admission->occupancy)) {
 		admission_set_gate(admission, GATE_CLOSED);
 		dismiss_workers(self);
 	}
@@ -93,16 +85,16 @@ static bool manage(struct manager *self, uint64_t *deadline)
 	if (stopping)
 		advance_stop(self, next_chore != QUAY_FOREVER, now, deadline);
 
-	struct crew_left left = crew_join(sched);
-	if (!left.threads && sched_headcount(sched).order == ORDER_DISMISS)
+	crew_join(sched);
+	if (bitmap_is_empty(&sched->crew.alive) && sched_headcount(sched).order == ORDER_DISMISS)
 		return false;
-	if (left.ending)
+	if (!bitmap_is_empty(&sched->crew.ended))
 		bring_forward(deadline, now + LOOK_AGAIN_TIME);
-	bring_forward(deadline, watch_seats(&self->watch, sched, now));
+	machine_check(sched, now);
 	bring_forward(deadline, sizing_adjust(&self->sizing, stopping, now));
 	if (is_starting(self) && !self->failure)
 		advance_start(self, now, deadline);
-	bring_forward(deadline, watch_stalls(&self->watch, sched, now));
+	bring_forward(deadline, stalls_check(sched, &self->next_stall_check, now));
 	bring_forward(deadline, trim_memory(sched, &self->next_trim, now));
 	return true;
 }

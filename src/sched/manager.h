@@ -1,12 +1,13 @@
 /*
  * The manager: one thread for each running pool, which does all that a submit must not. It creates, retires
- * and joins workers, watches seats and stalls, gives memory back and sees a stop through. It sleeps on the
- * scheduler's bell, with a deadline only while it has something to watch.
+ * and joins workers, follows the machine, watches for stalls, gives memory back and sees a stop through. It
+ * sleeps on the scheduler's bell, with a deadline only while it has something to watch.
  */
 #pragma once
 
 #include "sched/sizing.h"
-#include "sched/watch.h"
+
+#include <pthread.h>
 
 #define MANAGER_STARTING 1
 
@@ -20,9 +21,8 @@ struct manager {
 
 	/* The thread's own. */
 	struct sizing sizing;
-	struct watch watch;
 	int failure;
-	uint64_t next_trim, next_interrupt;
+	uint64_t next_trim, next_interrupt, next_stall_check;
 };
 
 /* Returns once the first workers are ready. After a failure no thread is left. */

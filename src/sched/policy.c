@@ -2,15 +2,14 @@
 
 #include <sys/param.h>
 
-/* Threads for jobs come in small waves, so that a burst of short jobs can fill the seats in between. */
+/* Threads for jobs come in small waves, which keep a standby at hand while the pool grows. */
 #define MIN_WAVE 2
 #define THREADS_PER_WAVE_MEMBER 8
 
 /* The count that shrinking stops at, and that growth reaches unasked. */
 static int floor_of(const struct census *census)
 {
-	int busy = MAX(census->threads - census->ready - census->searching - census->starting,
-	               census->reserve_ran_short);
+	int busy = MAX(census->threads - census->ready - census->starting, census->reserve_ran_short);
 	int with_reserve = census->reserve ? busy + census->reserve : 0;
 
 	return MIN(MAX(census->min_threads, with_reserve), census->max_threads);
@@ -44,7 +43,7 @@ struct plan policy_plan(const struct census *census)
 {
 	int room = census->max_threads - census->threads;
 	int above_floor = census->threads - floor_of(census);
-	int wave = MAX(MIN_WAVE, census->threads / THREADS_PER_WAVE_MEMBER) - census->unscheduled;
+	int wave = MAX(MIN_WAVE, census->threads / THREADS_PER_WAVE_MEMBER) - census->starting;
 	int wanted = MAX(MIN(wanted_for_jobs(census), wave), MAX(wanted_for_leases(census), -above_floor));
 	struct plan plan = { .spawn = MAX(0, MIN(wanted, room)) };
 

@@ -6,9 +6,8 @@
 
 struct census {
 	int threads; /* in the headcount, whatever they are doing */
-	int ready, searching, starting;
-	int unscheduled; /* starting, or between two jobs: they need a CPU, not company */
-	int expired;     /* parked for longer than the idle timeout */
+	int ready, starting;
+	int expired; /* parked for longer than the idle timeout */
 	int min_threads, max_threads, reserve, leased, vacancies, spawn_threshold;
 	bool reserve_ran_short; /* a worker saw that, if only for the length of a job */
 	uint64_t unfinished_jobs;

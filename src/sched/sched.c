@@ -1,9 +1,6 @@
 #include "sched/sched.h"
 
-#include "os/clock.h"
-
-/* Only a worker that is frozen between two jobs takes longer. */
-#define SPRINT_PATIENCE QUAY_MS(100)
+#include "sched/internal.h"
 
 int sched_init(struct sched *sched, const struct settings *settings, struct quay_job fill_vacancy)
 {
@@ -12,104 +9,102 @@ int sched_init(struct sched *sched, const struct settings *settings, struct quay
 
 	sched->settings = settings;
 	sched->fill_vacancy = fill_vacancy;
-	admission_init(&sched->admission, &sched->bell);
-	idle_init(&sched->idle, settings->has_cpu_to_spin_on ? config->idle : QUAY_IDLE_PARK,
-	          config->spin_threads);
-	seats_init(&sched->seats, &sched->bell);
+	table_init(&sched->crew.workers, sizeof(struct worker));
+	idle_init(&sched->idle, config->idle);
+	machine_init(sched);
 
-	int error = run_queue_init(&sched->queue, sizes, &sched->seats.holders, &sched->bell);
+	int error = run_queue_init(&sched->queue, sizes, &sched->bell);
 	if (error)
 		return error;
-	return submitters_init(&sched->submitters, &sched->queue, &sched->admission,
-	                       run_queue_max_submitters(&sched->queue, config->max_queued));
+
+	uint32_t max_submitters = run_queue_max_submitters(&sched->queue, config->max_queued);
+	if ((error = admission_init(&sched->admission, max_submitters, &sched->bell)))
+		return error;
+	return submitters_init(&sched->submitters, &sched->queue, &sched->admission, max_submitters);
 }
 
 void sched_destroy(struct sched *sched)
 {
 	submitters_destroy(&sched->submitters);
-	roster_destroy(&sched->roster);
+	table_destroy(&sched->crew.workers);
 	run_queue_destroy(&sched->queue);
 	idle_destroy(&sched->idle);
 	admission_destroy(&sched->admission);
+}
+
+void sched_trim_permits(struct sched *sched)
+{
+	bitmap_for_each (id, &sched->permits.holders)
+		if (permits_free(&sched->permits) < 0)
+			permit_revoke(&sched->permits, &worker_at(sched, id)->permit, PERMIT_NONE);
 }
 
 void sched_resize(struct sched *sched, int max_threads, int leased_threads)
 {
 	atom_store(&sched->limits.leased_threads, leased_threads, seq_cst);
 	headcount_change(&sched->headcount, max = (uint16_t)max_threads);
+	atom_store(&sched->permits.max_threads, max_threads, relaxed);
+	sched_trim_permits(sched);
 	admission_set_bound(&sched->admission, (uint32_t)sched->settings->config.max_queued +
 	                                               (uint32_t)(max_threads - leased_threads));
 	sched_ring_manager(sched);
 }
 
-static void ask_for_thread(struct sched *sched)
+THREAD_LOCAL const struct sched *managed_here;
+
+bool sched_has_jobs(struct sched *sched)
+{
+	return !sched_headcount(sched).pauses && run_queue_has_jobs(&sched->queue);
+}
+
+/* At the limit, the next worker to finish a job looks; and one that leaves rings the bell. */
+static bool can_grow(const struct sched *sched)
 {
 	struct headcount count = sched_headcount(sched);
 
-	/* At the limit, the next worker to finish a job looks; and one that leaves rings the bell. */
-	if (count.threads < headcount_limit(count))
+	return count.threads < headcount_limit(count);
+}
+
+bool sched_wake(struct sched *sched, enum haste haste)
+{
+	struct idle *idle = &sched->idle;
+
+	if (idle_alert_searcher(idle))
+		return true;
+	if (!current_worker && !idle_standby_is_called(idle))
+		idle_note_submitter(idle);
+	if (permits_call_for_worker(&sched->permits) ? idle_wake_parked(idle)
+	                                             : idle_call_standby(idle, haste))
+		return true;
+	if (can_grow(sched) && managed_here != sched)
 		sched_ring_manager(sched);
+	return false;
 }
 
-static bool ring_is_covered(const struct sched *sched)
+void sched_pass_on(struct sched *sched, enum haste haste)
 {
-	return seats_cover(&sched->seats, run_queue_length(&sched->queue));
+	const struct idle *idle = &sched->idle;
+
+	/* To look for jobs reads other workers' lines, so first see whether anything could come of it. */
+	if (!idle_has_ready(idle) && !can_grow(sched))
+		return;
+	if (haste == HASTE_NONE && idle_standby_is_called(idle) && !idle_has_spinner(idle) &&
+	    !permits_call_for_worker(&sched->permits))
+		return;
+	if (sched_has_jobs(sched))
+		sched_wake(sched, haste);
 }
 
-bool sched_wake_for_jobs(struct sched *sched)
+static void sched_list(struct sched *sched, struct lane *lane, struct worker *maker, struct listing listing)
 {
-	if (seats_are_full(&sched->seats) || sched_headcount(sched).pauses)
-		return true;
-	if (ring_is_covered(sched) && !run_queue_has_held_jobs(&sched->queue))
-		return true;
-	return idle_alert_searcher(&sched->idle) || idle_wake_parked(&sched->idle);
-}
-
-void sched_pass_on(struct sched *sched)
-{
-	if (!sched_wake_for_jobs(sched))
-		ask_for_thread(sched);
-}
-
-/* One helper at a time, until it has a seat: many at once would only gather around the same batches. */
-static bool helper_is_on_trial(const struct sched *sched)
-{
-	int id = idle_newcomer(&sched->idle);
-
-	return id >= 0 && !bitmap_has(&sched->seats.holders.seated, id);
-}
-
-bool sched_brisk_can_cope(const struct sched *sched)
-{
-	return seats_have_brisk(&sched->seats) && (ring_is_covered(sched) || helper_is_on_trial(sched));
-}
-
-void sched_call_for_help(struct sched *sched)
-{
-	if (!seats_are_full(&sched->seats) && !helper_is_on_trial(sched) &&
-	    !idle_alert_searcher(&sched->idle))
-		idle_wake_parked(&sched->idle);
-}
-
-/* Lists, and runs a wake check that need not look for the jobs. */
-static void sched_list(struct sched *sched, struct lane *lane, struct taker *maker, struct listing listing)
-{
-	bool on_ring = run_queue_list(&sched->queue, lane, maker, listing);
-
+	run_queue_list(&sched->queue, lane, maker ? &maker->taker : NULL, listing);
 	/* Pairs with the fence in become_ready(): either the worker sees this job, or we see that it is
 	 * ready. */
 	fence_after_rmw();
-	if (!on_ring && bitmap_has(&sched->seats.holders.brisk, maker->id))
-		return;
-	if (idle_alert_searcher(&sched->idle) || seats_are_full(&sched->seats))
-		return;
-	if (on_ring && sched_brisk_can_cope(sched))
-		return;
-	if (!idle_wake_parked(&sched->idle))
-		ask_for_thread(sched);
+	sched_wake(sched, HASTE_NONE);
 }
 
-int sched_enqueue(struct sched *sched, struct submitter *self, struct taker *maker,
+int sched_enqueue(struct sched *sched, struct submitter *self, struct worker *maker,
                   const struct quay_job *jobs, size_t count)
 {
 	struct store *store = &sched->queue.store;
@@ -119,10 +114,13 @@ int sched_enqueue(struct sched *sched, struct submitter *self, struct taker *mak
 		struct listing listing;
 
 		done += lane_append(&self->lane, store, jobs + done, count - done, &listing);
-		if (listing.place)
+		if (listing.place) {
 			sched_list(sched, &self->lane, maker, listing);
-		else if (done == count)
+		} else if (done == count) {
 			run_queue_look_ahead(&sched->queue, &self->lane, !maker);
+			if (lane_is_piling_up(&self->lane))
+				standby_note_pile_up(sched);
+		}
 	}
 	return error;
 }
@@ -130,8 +128,7 @@ int sched_enqueue(struct sched *sched, struct submitter *self, struct taker *mak
 /* A worker can be ready while jobs are still on show, if it is new or the queue is paused. */
 static bool breaks_exact_order(struct sched *sched)
 {
-	return sched->queue.ordered &&
-	       (run_queue_length(&sched->queue) || run_queue_has_held_jobs(&sched->queue));
+	return sched->queue.ordered && run_queue_has_jobs(&sched->queue);
 }
 
 bool sched_hand_off(struct sched *sched, struct submitter *self, struct quay_job job)
@@ -143,11 +140,21 @@ bool sched_hand_off(struct sched *sched, struct submitter *self, struct quay_job
 	return self->handed_off;
 }
 
+/* Whether one more thread would find a CPU even if every worker that is not parked were on one. */
+static bool has_cpu_to_spare(const struct sched *sched)
+{
+	int awake = sched_headcount(sched).threads - idle_parked_count(&sched->idle);
+
+	return awake < atom_load(&sched->permits.cpus, relaxed);
+}
+
 bool sched_hand_to_ready(struct sched *sched, enum mail kind, struct quay_job job)
 {
 	if (breaks_exact_order(sched))
 		return false;
-	return idle_hand_to_spinner(&sched->idle, kind, job) || idle_hand_to_parked(&sched->idle, kind, job);
+	return idle_hand_to_spinner(&sched->idle, kind, job) ||
+	       ((kind == MAIL_JOB || has_cpu_to_spare(sched)) &&
+	        idle_hand_to_parked(&sched->idle, kind, job));
 }
 
 void sched_pause(struct sched *sched)
@@ -158,15 +165,7 @@ void sched_pause(struct sched *sched)
 void sched_resume(struct sched *sched)
 {
 	headcount_change(&sched->headcount, pauses--);
-	sched_pass_on(sched);
-}
-
-void sched_await_sprints(struct sched *sched)
-{
-	uint64_t deadline = deadline_after(SPRINT_PATIENCE);
-
-	while (run_queue_has_sprints(&sched->queue) && !deadline_has_passed(deadline))
-		futex_nap(SEAT_TICK);
+	sched_pass_on(sched, HASTE_NONE);
 }
 
 static void raise_notice(struct sched *sched, atomic_bool *notice)

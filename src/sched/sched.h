@@ -1,18 +1,30 @@
 /*
- * The scheduler: the parts that submitters, workers and the manager share, and the rules that tie them.
+ * The scheduler: the parts that submitters, workers and the manager share, and the rule that ties them.
  *
- * The rule that strands no job: whoever makes jobs available, or takes one and leaves others, runs the wake
- * check. That finds a worker who is already searching, or a seated one to rely on, or wakes one, or asks
- * the manager for one. The worker who comes does the same, until the queue is empty.
+ * Whoever makes jobs available, takes one and leaves others, or gives up a permit runs the wake check:
+ *
+ *	If a worker is already searching, rely on it.
+ *	Else, if no worker holds a permit, wake one.
+ *	Else, call the standby, which starts when it finds a CPU free.
+ *	If no thread is parked for either, ask the manager for one.
+ *
+ * Whoever comes runs the check again, until the queue is empty. tests/models/wake.pml checks this.
+ *
+ * To wake a worker for every job that waits would take a burst of computations to max_threads. To wake one
+ * whenever a permit is free would preempt a busy submitter, or another pool, for milliseconds. And to take a
+ * worker for blocked when its job is slow mistakes computing for blocking.
  */
 #pragma once
 
 #include "queue/submitter.h"
+#include "sched/crew.h"
 #include "sched/headcount.h"
 #include "sched/idle.h"
-#include "sched/roster.h"
-#include "sched/seats.h"
-#include "sched/settings.h"
+#include "sched/load.h"
+#include "sched/machine.h"
+#include "sched/permits.h"
+#include "sched/standby.h"
+#include "sched/worker.h"
 
 /* Counters for the gauges. They move when threads come and go, not with jobs. */
 struct history {
@@ -40,13 +52,16 @@ struct sched {
 	CACHE_ALIGNED _Atomic struct headcount headcount;
 	struct limits limits;
 	struct notices notices;
-	struct roster roster;
 	CACHE_ALIGNED struct event bell; /* the manager's */
 	CACHE_ALIGNED struct history history;
 	struct admission admission;
 	struct run_queue queue;
 	struct idle idle;
-	struct seats seats;
+	struct permits permits;
+	struct standby standby;
+	struct load load;
+	struct crew crew;
+	struct machine machine;
 };
 
 /* `sched` must be zeroed, and can be destroyed after a failure. */
@@ -71,39 +86,36 @@ static inline void sched_ring_manager(struct sched *sched)
 /* Moves the thread limit and the bound on jobs. The caller serialises changes. */
 void sched_resize(struct sched *sched, int max_threads, int leased_threads);
 
+/* After a change to the limit on permits: takes back those above it. */
+void sched_trim_permits(struct sched *sched);
+
 static inline int sched_unleased_threads(const struct sched *sched)
 {
 	return sched_headcount(sched).max - atom_load(&sched->limits.leased_threads, seq_cst);
 }
 
 /* Queues admitted jobs, all or none (-ENOMEM). `maker` is set if the caller is a job of this pool. */
-int sched_enqueue(struct sched *sched, struct submitter *self, struct taker *maker,
+int sched_enqueue(struct sched *sched, struct submitter *self, struct worker *maker,
                   const struct quay_job *jobs, size_t count);
 
 /* Gives an admitted job to a spinning worker, if it would overtake nothing. */
 bool sched_hand_off(struct sched *sched, struct submitter *self, struct quay_job job);
 
-/* Gives an admitted job, or a service, to any ready worker. */
+/* Gives an admitted job to any ready worker, or a service to one that will have a CPU at once. */
 bool sched_hand_to_ready(struct sched *sched, enum mail kind, struct quay_job job);
 
-/* The wake check. False if jobs are waiting that no present worker will see to. */
-bool sched_wake_for_jobs(struct sched *sched);
+/* Whether a worker could take a job now. */
+bool sched_has_jobs(struct sched *sched);
 
-/* The same, and then asks the manager for a thread. */
-void sched_pass_on(struct sched *sched);
+/* The wake check, for jobs that are known to wait. False if it has had to ask the manager, or could not. */
+bool sched_wake(struct sched *sched, enum haste haste);
 
-/* Whether brisk workers can do without a wake-up for now. If not, the manager's next tick makes up for it. */
-bool sched_brisk_can_cope(const struct sched *sched);
-
-/* Sends one more ready worker to look, if there is a seat for it. */
-void sched_call_for_help(struct sched *sched);
+/* The same, if any job waits. */
+void sched_pass_on(struct sched *sched, enum haste haste);
 
 /* Stops workers taking from the queue, and lets them again. A worker that is busy may take once more. */
 void sched_pause(struct sched *sched);
 void sched_resume(struct sched *sched);
-
-/* After a pause: gives sprints, which hide their jobs, the few ticks that they take to end. */
-void sched_await_sprints(struct sched *sched);
 
 /* A worker has stopped being ready. */
 void sched_note_busy(struct sched *sched);

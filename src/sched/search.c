@@ -1,81 +1,70 @@
 /* A worker between jobs: finding the next, or else spinning and parking. */
-#include "sched/steps.h"
+#include "sched/internal.h"
 
-static bool is_surplus(const struct worker *self)
+/* A backlog that keeps growing is sampled each time that it has grown by this part. */
+#define PEAK_RESOLUTION 64
+
+/* The jobs that the worker knows of, its own included; or more. */
+static uint64_t jobs_in_sight(const struct worker *self)
 {
-	const struct seats *seats = &self->sched->seats;
-
-	/* Whoever took the last seat may have been stopped before it could tell the manager. */
-	return !seat_is_taken(seats, &self->seat) && seats_are_full(seats) && seats_are_watched(seats);
-}
-
-static bool may_take(const struct worker *self)
-{
-	return !sched_headcount(self->sched).pauses && !is_surplus(self);
-}
-
-static void let_submitters_get_ahead(struct worker *self)
-{
-	struct sched *sched = self->sched;
-
-	if (self->taker.found > 1 && !run_queue_is_in_own_batch(&self->taker) &&
-	    seat_is_brisk(&sched->seats, &self->seat) &&
-	    sched->settings->config.max_queued >= LINGER_MIN_QUEUE && run_queue_length(&sched->queue) <= 1) {
-		uint64_t jobs = atom_load(&self->tally->completed, relaxed);
-
-		seat_note_wait(&self->seat, linger_on(&self->linger, &sched->queue, jobs));
-	}
+	return self->taker.found + (uint64_t)run_queue_length(&self->sched->queue) * BATCH_JOBS;
 }
 
 static void sample_backlog(struct worker *self)
 {
 	struct history *history = &self->sched->history;
-	uint64_t in_sight = self->taker.found + (uint64_t)run_queue_length(&self->sched->queue) * BATCH_JOBS;
+	uint64_t in_sight = jobs_in_sight(self);
 
 	if (likely(in_sight <= atom_load(&history->peak_in_sight, relaxed)))
 		return;
 
 	uint64_t threads_before = sched_headcount(self->sched).threads;
-	uint64_t outstanding = admission_outstanding(&self->sched->admission);
+	uint64_t jobs = occupancy_jobs(&self->sched->admission.occupancy);
 	uint64_t threads_after = sched_headcount(self->sched).threads;
 	uint64_t threads = MAX(threads_before, threads_after);
 
-	atom_raise(&history->peak_in_sight, in_sight);
-	atom_raise(&history->peak_queued, outstanding - MIN(threads, outstanding));
+	atom_raise(&history->peak_in_sight, in_sight + in_sight / PEAK_RESOLUTION);
+	atom_raise(&history->peak_queued, jobs - MIN(threads, jobs));
 }
 
-/* Brisk workers rob a holder that has no seat within microseconds, and if they do not, the manager's tick
- * finds its jobs. Waking others instead would gather a crowd around every batch. */
-static bool leaves_rest_to_brisk(const struct worker *self)
+/* A worker that has just started wakes two where there is work and room for both, so 64 take six steps. */
+static void fan_out(struct worker *self)
 {
 	struct sched *sched = self->sched;
-	const struct seats *seats = &sched->seats;
-	bool has_slow_jobs = seat_is_taken(seats, &self->seat) && !seat_is_brisk(seats, &self->seat);
+	struct permits *permits = &sched->permits;
 
-	return !has_slow_jobs && sched_brisk_can_cope(sched) && !idle_has_spinner(&sched->idle) &&
-	       !seats_have_lost_lately(seats);
+	if (jobs_in_sight(self) < 3 || permits_free(permits) < 2 ||
+	    permits_held(permits) + 2 > machine_cpu_count(&sched->machine))
+		return;
+	if (permits_are_unlimited(permits))
+		idle_wake_parked(&sched->idle);
+	else if (atom_load(&sched->standby.backlog_since, relaxed))
+		idle_call_deputy(&sched->idle);
 }
 
 bool worker_find_job(struct worker *self, struct quay_job *job)
 {
 	struct sched *sched = self->sched;
+	bool is_fresh = self->is_fresh;
 
-	if (!may_take(self))
+	self->may_share_cpu |= permit_state(&self->permit) == PERMIT_BLOCKED;
+	self->is_fresh = false;
+	if (unlikely(permit_state(&self->permit) == PERMIT_OVERRUN))
+		load_note_overrun_ended(self);
+	if (sched_headcount(sched).pauses || !permit_renew(&sched->permits, &self->permit))
 		return false;
 	if (!run_queue_claim(&sched->queue, &self->taker, job)) {
-		let_submitters_get_ahead(self);
-		if (!run_queue_take(&sched->queue, &self->taker, job))
+		if (!run_queue_take(&sched->queue, &self->taker, job)) {
+			standby_note_idle(&sched->standby);
 			return false;
-		if (run_queue_is_in_own_batch(&self->taker))
-			seat_note_own_jobs(&self->seat, self->taker.found);
+		}
 		sample_backlog(self);
 	}
 	/* Pairs with become_ready(): either that worker sees what we show, or we see that it is ready. */
 	fence_after_rmw();
-	if (seat_is_swamped(&sched->seats, &self->seat, run_queue_length(&sched->queue)))
-		sched_call_for_help(sched);
-	if (!leaves_rest_to_brisk(self))
-		sched_pass_on(sched);
+	sched_pass_on(sched, HASTE_NONE);
+	if (unlikely(is_fresh))
+		fan_out(self);
 	return true;
 }
 
@@ -86,45 +75,62 @@ static bool is_wanted(struct worker *self)
 {
 	struct sched *sched = self->sched;
 
-	admission_report(&sched->admission);
+	if (unlikely(bitmap_has(&sched->crew.starting, self->id))) {
+		bitmap_remove(&sched->crew.starting, self->id);
+		sched_ring_manager(sched);
+	}
+	admission_report(&sched->admission, self->tally);
 	if (headcount_summons(sched_headcount(sched)))
 		return true;
-	return (run_queue_length(&sched->queue) || run_queue_has_held_jobs(&sched->queue)) && may_take(self);
+	if (!sched_has_jobs(sched))
+		return false;
+	if (permit_is_available(&sched->permits, &self->permit))
+		return true;
+	/* This CPU is about to be free, so nobody is better placed to watch. */
+	idle_make_standby(&sched->idle, self->id);
+	return false;
 }
 
-static void report_for_work(struct worker *self)
+/* A spinner keeps its permit, so a hot cycle of hand-offs writes nothing but the mailbox. */
+static bool may_spin(struct worker *self)
 {
-	if (unlikely(atom_load(&self->life, relaxed) == LIFE_STARTING)) {
-		atom_store(&self->life, LIFE_WORKING, seq_cst);
-		sched_ring_manager(self->sched);
+	struct sched *sched = self->sched;
+	struct permits *permits = &sched->permits;
+	bool is_endless = sched->idle.mode == QUAY_IDLE_SPIN;
+
+	if (!idle_spin_is_worth_it(&sched->idle, &self->idler, interrupt_job_number(&self->interrupt) / 2))
+		return false;
+	if (unlikely(self->may_share_cpu) && load_holder_needs_this_cpu(self) && !is_endless) {
+		permit_revoke(permits, &self->permit, PERMIT_NONE);
+		return false;
 	}
+	/* With other holders about, the CPU that it would move to may be one of theirs. */
+	if (permits_held(permits) <= 1 && !idle_leave_submitters_cpu(&sched->idle, &self->idler) &&
+	    !is_endless)
+		return false;
+	return permit_state(&self->permit) == PERMIT_HELD ||
+	       (is_endless && permits_free(permits) + bitmap_has(&permits->holders, self->id) > 0);
 }
 
 /* True if the rest is over; `*wanted` says that this is for something that the worker saw itself. */
 static bool spin(struct worker *self, bool *wanted)
 {
 	struct sched *sched = self->sched;
-	bool was_trusted =
-	        seat_is_taken(&sched->seats, &self->seat) || seat_is_brisk(&sched->seats, &self->seat);
-	uint64_t spun = 0;
 
-	/* A brisk worker will be back for new jobs in no time, and needs no rival. */
-	if (sched->idle.mode != QUAY_IDLE_SPIN && seat_defers_to_brisk(&sched->seats, &self->seat))
+	if (!may_spin(self) || !idle_start_spinning(&sched->idle, &self->idler))
 		return false;
-	if (!idle_start_spinning(&sched->idle, &self->idler))
-		return false;
-	report_for_work(self);
-	if ((*wanted = is_wanted(self)) ||
-	    idle_spin(&self->idler, seat_patience(&sched->seats, &self->seat), &spun)) {
-		seat_note_wait(&self->seat, spun);
+	permit_take(&sched->permits, &self->permit);
+	if ((*wanted = is_wanted(self)))
 		return true;
-	}
-	seat_leave(&sched->seats, &self->seat);
-	return (was_trusted && (*wanted = is_wanted(self))) ||
-	       idle_spin_out(&sched->idle, &self->idler, spun);
+
+	enum spin result;
+	while ((result = idle_spin(&sched->idle, &self->idler)) == SPIN_GOES_ON)
+		machine_remind(sched, clock_now());
+	return result == SPIN_HAS_MAIL;
 }
 
-static void park(struct worker *self, bool *wanted)
+/* False if the worker has seen something that it is wanted for. */
+static bool park(struct worker *self)
 {
 	struct sched *sched = self->sched;
 	uint64_t job_number = interrupt_job_number(&self->interrupt);
@@ -135,27 +141,51 @@ static void park(struct worker *self, bool *wanted)
 		atom_store(&self->idle_since, now, relaxed);
 	self->idle_after_job = job_number;
 
-	seat_leave(&sched->seats, &self->seat);
+	/* It keeps its claim to the permit until the last look is over. */
+	permit_revoke(&sched->permits, &self->permit, permit_state(&self->permit));
 	idle_start_parking(&sched->idle, &self->idler);
-	report_for_work(self);
-	if (!(*wanted = is_wanted(self)))
-		idle_sleep(&self->idler, now);
+	if (is_wanted(self))
+		return false;
+	permit_revoke(&sched->permits, &self->permit, PERMIT_NONE);
+	idle_relieve_standby(&sched->idle, &self->idler);
+	machine_remind(sched, now);
+	return true;
+}
+
+/* True if the worker has been the standby, and is to start. */
+static bool sleep_or_watch(struct worker *self)
+{
+	uint64_t began = clock_now();
+	bool has_slept = !idle_is_on_duty(&self->idler), starts = false;
+
+	for (; !starts && idle_sleep(&self->idler); has_slept = true)
+		starts = standby_watch(self, has_slept);
+	/* A standby that has been napping was not idle for want of jobs. */
+	if (starts && self->is_batch)
+		idle_forget_sleeps(&self->idler);
+	else
+		idle_note_sleep(&self->idler, clock_now() - began);
+	return starts;
 }
 
 enum mail worker_rest(struct worker *self, struct quay_job *job)
 {
 	struct sched *sched = self->sched;
-	bool wanted = false;
 
-	if (!spin(self, &wanted))
-		park(self, &wanted);
-
+	bool wanted = false, parks = !spin(self, &wanted);
+	bool sleeps = parks && park(self), starts = sleeps && sleep_or_watch(self);
 	enum mail mail = idle_open_mail(&sched->idle, &self->idler, job);
+
+	if (mail == MAIL_JOB || mail == MAIL_NUDGED || (starts && mail != MAIL_SERVICE))
+		permit_take(&sched->permits, &self->permit);
+	self->may_share_cpu = starts;
+	self->is_fresh = sleeps;
+	standby_end(self);
 	if (mail != MAIL_RETIRE)
 		sched_note_busy(sched);
-	if (wanted && (mail == MAIL_JOB || mail == MAIL_SERVICE)) {
-		/* What we saw, somebody else must see to. */
-		sched_pass_on(sched);
+	if ((wanted || parks) && (mail == MAIL_JOB || mail == MAIL_SERVICE)) {
+		/* What we saw, or were called for, somebody else must see to. */
+		sched_pass_on(sched, HASTE_NONE);
 		if (headcount_summons(sched_headcount(sched)))
 			sched_ring_manager(sched);
 	}

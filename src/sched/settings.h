@@ -9,11 +9,9 @@
 /* Fixed when the pool is created. The live fields of `config` are stale: see struct limits. */
 struct settings {
 	struct quay_config config; /* with `name` and `nice` resolved, and strings of its own */
-	struct cpus cpus;
-	int cpu_quota;
+	struct cpus cpus, creator_cpus;
 	int reserve;               /* reserved_threads, resolved */
 	unsigned long timer_slack; /* the creating thread's */
-	bool has_cpu_to_spin_on;
 };
 
 /* Live. A reader may see some of a change before the rest; max_threads is in the headcount. */

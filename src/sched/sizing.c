@@ -1,6 +1,7 @@
 #include "sched/sizing.h"
 
-#include "sched/crew.h"
+#include "sched/internal.h"
+#include "sched/policy.h"
 
 #include <limits.h>
 
@@ -12,10 +13,15 @@
 /* An automatic reserve lapses at most a quarter of the idle timeout late. */
 #define TRY_CHECKS_PER_TIMEOUT 4
 
+/* However short the idle timeout is, the manager wakes for it no more often than this. */
+#define MIN_IDLE_CHECK_INTERVAL QUAY_MS(10)
+
 static bool tried_lately(struct sizing *self, uint64_t now, uint64_t *deadline)
 {
 	atomic_bool *tried = &self->sched->notices.tried;
 	uint64_t timeout = atom_load(&self->sched->limits.idle_timeout, relaxed);
+
+	timeout = MAX(timeout, MIN_IDLE_CHECK_INTERVAL);
 
 	/* The flag stays up for a while after we have seen it, or each try would ring the bell. */
 	if (atom_load(tried, seq_cst)) {
@@ -51,8 +57,7 @@ static int update_reserve(struct sizing *self, uint64_t now, uint64_t *deadline)
 
 static bool jobs_stand_still(struct sizing *self, bool unserved, uint64_t now)
 {
-	struct admission_totals totals = admission_totals(&self->sched->admission);
-	uint64_t finished = totals.completed + totals.cancelled;
+	uint64_t finished = occupancy_finished(&self->sched->admission.occupancy);
 
 	if (!unserved || finished != self->finished_jobs)
 		self->still_since = 0;
@@ -73,21 +78,38 @@ static uint64_t next_eviction(const struct sizing *self)
 	                atom_load(&limits->idle_timeout, relaxed) / (uint64_t)per_timeout);
 }
 
+/* To count the workers that have idled out reads each parked one, so that waits until one may retire. */
+static void count_expired(struct sizing *self, struct census *census, uint64_t now, uint64_t *deadline)
+{
+	uint64_t timeout = atom_load(&self->sched->limits.idle_timeout, relaxed);
+	uint64_t due = MAX(next_eviction(self), time_add(self->first_idle_since, timeout));
+
+	due = MAX(due, self->last_count + MIN_IDLE_CHECK_INTERVAL);
+	if (now >= due) {
+		self->last_count = self->first_idle_since = now;
+		census->expired = crew_count_expired(self->sched, now, &self->first_idle_since);
+		due = MAX(time_add(self->first_idle_since, timeout), now + MIN_IDLE_CHECK_INTERVAL);
+	}
+	bring_forward(deadline, due);
+}
+
 static struct census take_census(struct sizing *self, bool stopping, uint64_t now, uint64_t *deadline)
 {
 	struct sched *sched = self->sched;
 	const struct limits *limits = &sched->limits;
-	struct census census = { .jobs_unserved = !sched_wake_for_jobs(sched) };
+	struct census census = { .jobs_unserved = sched_has_jobs(sched) && !sched_wake(sched, HASTE_NONE) };
 	struct headcount count = sched_headcount(sched);
 
 	census.threads = count.threads;
+	census.starting = bitmap_count(&sched->crew.starting);
+	census.ready = idle_parked_count(&sched->idle) + idle_has_spinner(&sched->idle);
 	census.max_threads = headcount_limit(count);
 	census.vacancies = count.vacancies;
 	census.leased = atom_load(&limits->leased_threads, seq_cst);
 	census.spawn_threshold = atom_load(&limits->spawn_threshold, relaxed);
 	census.jobs_stand_still = census.spawn_threshold && jobs_stand_still(self, census.jobs_unserved, now);
 	if (census.jobs_unserved || census.vacancies)
-		census.unfinished_jobs = admission_outstanding(&sched->admission);
+		census.unfinished_jobs = occupancy_jobs(&sched->admission.occupancy);
 	if (!stopping) {
 		census.min_threads = atom_load(&limits->min_threads, relaxed);
 		census.reserve = update_reserve(self, now, deadline);
@@ -97,21 +119,20 @@ static struct census take_census(struct sizing *self, bool stopping, uint64_t no
 			census.may_retire = atom_load(&limits->max_evict_count, relaxed) ? 1 : INT_MAX;
 	}
 
-	uint64_t next_expiry = crew_count(sched, now, &census);
-	if (census.threads > MAX(census.min_threads, census.leased + census.reserve)) {
-		bring_forward(deadline, next_expiry);
-		if (census.expired && next_eviction(self) > now)
-			bring_forward(deadline, next_eviction(self));
-	}
+	if (census.threads > MAX(census.min_threads, census.leased + census.reserve))
+		count_expired(self, &census, now, deadline);
 	return census;
 }
 
 static void spawn(struct sizing *self, int count, uint64_t now)
 {
 	while (count-- && now >= self->next_spawn) {
-		self->spawn_error = crew_spawn(self->sched, &self->cpus);
-		if (self->spawn_error)
+		self->spawn_error = crew_spawn(self->sched);
+		if (self->spawn_error) {
 			self->next_spawn = now + SPAWN_RETRY_TIME;
+			/* The CPU that it was to be pinned to may have gone. */
+			machine_ask(&self->sched->machine);
+		}
 		self->still_since = 0;
 	}
 }

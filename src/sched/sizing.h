@@ -8,10 +8,10 @@
 
 struct sizing {
 	struct sched *sched;
-	struct cpus cpus; /* those that the manager was really given */
-	int spawn_error;  /* of the last attempt */
-	bool is_settled;  /* no thread is wanted, or on its way */
+	int spawn_error; /* of the last attempt */
+	bool is_settled; /* no thread is wanted, or on its way */
 	uint64_t next_spawn, last_eviction;
+	uint64_t last_count, first_idle_since; /* no parked worker has been idle for longer */
 	uint64_t last_try, flag_seen_at;
 	uint64_t finished_jobs, still_since;
 };

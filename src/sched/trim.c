@@ -1,7 +1,5 @@
 #include "sched/trim.h"
 
-#include "sched/crew.h"
-
 /* Long enough that a pool under waves of load does not give back pages only to fault them in again. */
 #define TRIM_DELAY QUAY_MS(200)
 
@@ -10,10 +8,12 @@ static void trim_ring(struct sched *sched)
 {
 	uint32_t tail = ring_tail(sched->queue.ring);
 
-	if (!admission_is_quiet(&sched->admission))
+	if (!occupancy_is_zero(&sched->admission.occupancy))
 		return;
 	sched_pause(sched);
-	if (crew_is_resting(sched) && ring_tail(sched->queue.ring) == tail)
+
+	struct crew_counts workers = crew_count(sched);
+	if (workers.ready == workers.present && ring_tail(sched->queue.ring) == tail)
 		run_queue_trim_ring(&sched->queue, tail,
 		                    (uint32_t)sched->settings->config.max_queued + BITMAP_BITS);
 	sched_resume(sched);
@@ -32,7 +32,7 @@ uint64_t trim_memory(struct sched *sched, uint64_t *due, uint64_t now)
 {
 	if (*due && now >= *due) {
 		*due = 0;
-		if (admission_outstanding(&sched->admission) <=
+		if (occupancy_jobs(&sched->admission.occupancy) <=
 		    sched->settings->config.queue_capacity + sched_headcount(sched).threads)
 			store_trim(&sched->queue.store);
 		if (run_queue_wants_ring_trim(&sched->queue))

@@ -1,11 +1,9 @@
-#include "sched/worker.h"
+/* A worker's life: its thread's start, main loop and end. */
+#include "sched/internal.h"
 
-#include "os/memory.h"
 #include "os/probe.h"
-#include "sched/steps.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 THREAD_LOCAL struct worker *current_worker;
@@ -23,26 +21,42 @@ static void watch_forks(void)
 	pthread_atfork(NULL, NULL, dismiss_in_forked_child);
 }
 
-struct worker *worker_create(struct sched *sched, int id)
+int worker_init(struct worker *worker, struct sched *sched, int id)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	struct worker *worker = memory_alloc_aligned(sizeof(*worker));
 
 	pthread_once(&once, watch_forks);
-	if (!worker || !(worker->tally = admission_tally(&sched->admission, id)) ||
+	if (!(worker->tally = occupancy_add_tally(&sched->admission.occupancy, id)) ||
 	    run_queue_add_taker(&sched->queue, &worker->taker, id) ||
-	    idle_add_worker(&sched->idle, &worker->idler, id)) {
-		free(worker);
-		return NULL;
-	}
+	    idle_add_worker(&sched->idle, &worker->idler, id))
+		return -ENOMEM;
 	worker->sched = sched;
-	worker->id = id;
-	seat_init(&worker->seat, &sched->seats, id);
+	worker->id = worker->permit.id = id;
 	interrupt_init(&worker->interrupt, sched->settings->config.interrupt_signal);
-	return worker;
+	return 0;
 }
 
-void worker_format_name(const struct worker *worker, char name[THREAD_NAME_SIZE])
+int worker_id(const struct worker *worker)
+{
+	return worker->id;
+}
+
+struct sched *worker_sched(const struct worker *worker)
+{
+	return worker->sched;
+}
+
+struct interrupt *worker_interrupt(struct worker *worker)
+{
+	return &worker->interrupt;
+}
+
+const void *worker_lease(const struct worker *worker)
+{
+	return atom_load(&worker->lease, seq_cst);
+}
+
+static void format_name(const struct worker *worker, char name[THREAD_NAME_SIZE])
 {
 	char id[THREAD_NAME_SIZE];
 
@@ -60,6 +74,27 @@ uint64_t worker_read_job(const struct worker *worker, struct quay_job *job)
 	return number;
 }
 
+bool worker_describe(const struct worker *worker, struct quay_thread_info *info)
+{
+	enum mail state = idle_state(&worker->idler);
+	if (!mail_is_present(state))
+		return false;
+
+	uint64_t completed_before = atom_load(&worker->completed_before, acquire);
+	*info = (struct quay_thread_info){
+		.id = worker->id,
+		.tid = atom_load(&worker->tid, relaxed),
+		.state = mail_is_parked(state) ? "parked" : "searching",
+		.completed = atom_load(&worker->tally->completed, relaxed) - completed_before,
+	};
+	if (job_number_is_running(worker_read_job(worker, &info->job)))
+		info->state = "running";
+	if (worker_lease(worker))
+		info->state = "leased";
+	format_name(worker, info->name);
+	return true;
+}
+
 void worker_set_lease(struct worker *self, const void *lease)
 {
 	atom_store(&self->lease, lease, seq_cst);
@@ -67,30 +102,9 @@ void worker_set_lease(struct worker *self, const void *lease)
 		sched_note_busy(self->sched);
 }
 
-static void review(struct worker *self)
-{
-	struct sched *sched = self->sched;
-
-	seat_review(&sched->seats, &self->seat);
-	/* Jobs that block are started by a chain of wake-ups, and the kernel can keep each link waiting
-	 * behind us for a whole time slice. */
-	if (idle_wake_is_under_way(&sched->idle) && seats_have_lost_lately(&sched->seats))
-		thread_yield();
-}
-
-/* For a worker that will not be back at the queue soon. */
-static void step_aside(struct worker *self)
-{
-	seat_leave(&self->sched->seats, &self->seat);
-	/* Pairs with event_arm() and interrupt_send(): they see the last job end, or we see them. */
-	full_fence();
-	admission_report(&self->sched->admission);
-	sched_pass_on(self->sched);
-}
-
 static void serve(struct worker *self, struct quay_job service)
 {
-	step_aside(self);
+	worker_step_aside(self, PERMIT_NONE);
 	service.fn(service.arg);
 }
 
@@ -100,12 +114,8 @@ static bool wait_for_work(struct worker *self)
 	struct quay_job job;
 	enum mail mail;
 
-	while ((mail = worker_rest(self, &job)) == MAIL_JOB) {
+	while ((mail = worker_rest(self, &job)) == MAIL_JOB)
 		worker_run_admitted(self, job);
-		seat_count_job(&self->seat);
-		if (seat_review_is_due(&self->sched->seats, &self->seat))
-			review(self);
-	}
 	if (mail == MAIL_SERVICE)
 		serve(self, job);
 	return mail != MAIL_RETIRE;
@@ -124,8 +134,6 @@ static NOINLINE void work(struct worker *self)
 				serve(self, sched->fill_vacancy);
 				continue;
 			}
-			if (seat_review_is_due(&sched->seats, &self->seat))
-				review(self);
 			if (!worker_find_job(self, &job))
 				break;
 			worker_run_jobs(self, job);
@@ -136,16 +144,17 @@ static NOINLINE void work(struct worker *self)
 static NOINLINE void arrive(struct worker *self)
 {
 	const struct quay_config *config = &self->sched->settings->config;
+	struct submitter *submitter = submitter_attach(&self->sched->submitters);
 	char name[THREAD_NAME_SIZE];
 
 	atom_add(&self->sched->history.threads_started, 1, relaxed);
 	atom_raise(&self->sched->history.peak_threads, sched_headcount(self->sched).threads);
-	worker_format_name(self, name);
+	format_name(self, name);
 	pthread_setname_np(pthread_self(), name);
 	thread_set_timer_slack(self->sched->settings->timer_slack);
 	interrupt_thread_begins(&self->interrupt);
-	self->submitter = submitter_attach(&self->sched->submitters);
-	self->taker.lane = self->submitter ? &self->submitter->lane : NULL;
+	self->taker.lane = submitter ? &submitter->lane : NULL;
+	atom_store(&self->handle, thread_own_handle(), relaxed);
 	self->idle_after_job = interrupt_job_number(&self->interrupt);
 	atom_store(&self->idle_since, clock_now(), relaxed);
 	atom_store(&self->completed_before, atom_load(&self->tally->completed, relaxed), release);
@@ -163,22 +172,20 @@ static NOINLINE void depart(void *worker)
 	const struct quay_config *config = &sched->settings->config;
 
 	worker_count_out_job(self);
-	/* Before its successor can start, who would spare what a seated worker holds. */
-	seat_leave(&sched->seats, &self->seat);
 	idle_leave(&self->idler);
 	if (self->in_headcount)
 		headcount_change(&sched->headcount, threads--);
 	atom_add(&sched->history.threads_retired, 1, release);
-	atom_store(&self->life, LIFE_LEAVING, seq_cst);
+	bitmap_remove(&sched->crew.starting, self->id);
 	PROBE(retire, self->id);
-	step_aside(self);
+	worker_step_aside(self, PERMIT_NONE);
 	sched_ring_manager(sched);
 
 	if (config->on_thread_exit && current_worker)
 		config->on_thread_exit(self->id, config->user);
 	interrupt_thread_ends(&self->interrupt);
 	current_worker = NULL;
-	atom_store(&self->life, LIFE_ENDED, seq_cst);
+	bitmap_add(&sched->crew.ended, self->id);
 	sched_ring_manager(sched);
 }
 

@@ -1,88 +1,66 @@
-/* A worker: the thread that runs jobs, and the record that serves one such thread after another. */
+/* A worker, as the layers above the scheduler know it. Its fields are in sched/internal.h, for sched/ alone.
+ */
 #pragma once
 
-#include "os/clock.h"
-#include "os/thread.h"
+#include "os/compiler.h"
 #include "sched/interrupt.h"
-#include "sched/linger.h"
-#include "sched/sched.h"
 
-#include <sys/param.h>
+#include <quay/observe.h>
 
-enum life {
-	LIFE_VACANT,
-	LIFE_STARTING,
-	LIFE_WORKING,
-	LIFE_LEAVING, /* out of the headcount */
-	LIFE_ENDED,   /* about to be joinable */
-};
-
-/* What the manager last saw of a worker; see sched/watch.c. */
-struct sighting {
-	uint64_t job_number, since, cpu_time;
-	bool reported;
-};
-
-struct worker {
-	CACHE_ALIGNED struct sched *sched;
-	int id;
-	struct taker taker;
-	struct tally *tally;
-	_Atomic uint64_t *outcome; /* the counter that the running job will add to */
-	struct slot job;
-	struct seat seat;
-	struct interrupt interrupt;
-	struct idler idler;
-	struct linger linger;
-	struct submitter *submitter; /* NULL if there was no memory for it */
-	bool in_headcount;
-
-	CACHE_ALIGNED _Atomic enum life life;
-	_Atomic int tid;
-	_Atomic(const void *) lease; /* the one that it serves */
-	_Atomic uint64_t idle_since, completed_before;
-	uint64_t idle_after_job;
-
-	CACHE_ALIGNED pthread_t thread; /* from here on, the manager's */
-	struct sighting in_seat, in_job;
-};
+struct sched;
+struct worker;
 
 extern THREAD_LOCAL struct worker *current_worker;
 
-/* A vacant record, or NULL. */
-struct worker *worker_create(struct sched *sched, int id);
-
-/* The body of its thread, which the caller has added to the headcount. */
-void *worker_main(void *worker);
-
-void worker_format_name(const struct worker *worker, char name[THREAD_NAME_SIZE]);
-
-static inline bool worker_is_in_job(const struct worker *worker)
-{
-	return job_number_is_running(interrupt_job_number(&worker->interrupt));
-}
-
-static inline const void *worker_lease(const struct worker *worker)
-{
-	return atom_load(&worker->lease, seq_cst);
-}
-
-/* For other threads: returns a job number, and that job if it is running, else a NULL one. */
-uint64_t worker_read_job(const struct worker *worker, struct quay_job *job);
-
 /* The calling thread, if it is running an unleased job of this scheduler. */
-static inline struct worker *worker_inside(const struct sched *sched)
-{
-	struct worker *self = current_worker;
+struct worker *worker_inside(const struct sched *sched);
 
-	return self && self->sched == sched && self->outcome && worker_is_in_job(self) ? self : NULL;
-}
+/* ---- Any thread may ask ---- */
 
-/* Has the running job counted as cancelled rather than completed. */
-static inline void worker_count_as_cancelled(struct worker *self)
-{
-	self->outcome = &self->tally->cancelled;
-}
+int worker_id(const struct worker *worker);
+struct sched *worker_sched(const struct worker *worker);
+struct interrupt *worker_interrupt(struct worker *worker);
+const void *worker_lease(const struct worker *worker);
+
+/* False if the record has no working thread. */
+bool worker_describe(const struct worker *worker, struct quay_thread_info *info);
+
+/* ---- For a job that sleeps. These do nothing on any other thread. ---- */
+
+/* Gives the job's permit to another worker. */
+void worker_will_block(void);
+
+/* event_wait(), with the permit given up meanwhile. */
+bool worker_wait(struct event *event, uint32_t key, uint64_t deadline);
+void worker_has_woken(void);
+
+/* ---- For a job that stands in for others, such as tasks ---- */
+
+/* Admitted jobs that have ended, and that admission has yet to hear of. */
+struct outcomes {
+	uint32_t completed, cancelled;
+};
+
+/* Has the dump and on_stall name `job`. Returns the number by which it can be interrupted. */
+uint64_t worker_show(struct worker *self, struct quay_job job);
+
+/* Whether the job may run another after `count`, or should go to the back of the queue. */
+bool worker_may_run_more(struct worker *self, unsigned count);
+
+/* Counts what has ended, and goes on under a new number, which no earlier interrupt can reach. */
+void worker_begin_next(struct worker *self, struct outcomes ended);
+
+/* Has the running job count as `ended`, and not as one completed job. */
+void worker_count_as(struct worker *self, struct outcomes ended);
+
+/* What runs between these two has a number, and so interrupts, of its own. */
+struct outer_job {
+	struct quay_job job;
+	uint64_t number;
+	bool interrupted;
+};
+void worker_begin_nested(struct worker *self, struct outer_job *outer);
+void worker_end_nested(struct worker *self, const struct outer_job *outer);
 
 /* ---- For a service, which has the worker to itself ---- */
 

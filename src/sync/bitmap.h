@@ -47,8 +47,8 @@ static inline int bitmap_count(const struct bitmap *set)
 	return count;
 }
 
-/* The lowest id from `from` on that is in `set` and not in `except` (which may be NULL), or -1. */
-static inline int bitmap_next(const struct bitmap *set, const struct bitmap *except, int from)
+/* The lowest id in the set from `from` on, or -1. */
+static inline int bitmap_next(const struct bitmap *set, int from)
 {
 	uint64_t used = atom_load(&set->words_used, seq_cst);
 	uint64_t wanted = -bitmap_bit(from);
@@ -56,13 +56,42 @@ static inline int bitmap_next(const struct bitmap *set, const struct bitmap *exc
 	for (unsigned i = (unsigned)from / 64; i < used; i++, wanted = UINT64_MAX) {
 		uint64_t found = atom_load(&set->words[i], seq_cst) & wanted;
 
-		if (found && except)
-			found &= ~atom_load(&except->words[i], seq_cst);
 		if (found)
 			return (int)i * 64 + __builtin_ctzll(found);
 	}
 	return -1;
 }
 
-#define bitmap_for_each(id, set, except) \
-	for (int id = bitmap_next(set, except, 0); (id) >= 0; (id) = bitmap_next(set, except, (id) + 1))
+static inline bool bitmap_is_empty(const struct bitmap *set)
+{
+	return bitmap_next(set, 0) < 0;
+}
+
+/* The lowest id that is not in the set, or BITMAP_BITS. */
+static inline int bitmap_first_absent(const struct bitmap *set)
+{
+	for (int i = 0; i < BITMAP_BITS / 64; i++) {
+		uint64_t absent = ~atom_load(&set->words[i], seq_cst);
+
+		if (absent)
+			return i * 64 + __builtin_ctzll(absent);
+	}
+	return BITMAP_BITS;
+}
+
+/* The id after `last` on one lap that begins at `first`, or -1. `last` is -1 at the start. */
+static inline int bitmap_next_on_lap(const struct bitmap *set, int first, int last)
+{
+	bool has_wrapped = last >= 0 && last < first;
+	int id = bitmap_next(set, last < 0 ? first : last + 1);
+
+	if (!has_wrapped && id >= 0)
+		return id;
+	if (!has_wrapped)
+		id = bitmap_next(set, 0);
+	return id < first ? id : -1;
+}
+
+#define bitmap_for_each(id, set) for (int id = -1; ((id) = bitmap_next(set, (id) + 1)) >= 0;)
+#define bitmap_for_each_from(id, set, first) \
+	for (int id = -1; ((id) = bitmap_next_on_lap(set, first, id)) >= 0;)

@@ -26,7 +26,7 @@ static int cancel(struct quay_task *task, struct link *fetched)
 	if (phase == PHASE_RUNNING) {
 		struct turn *turn = record_of(task)->turn;
 
-		interrupt_send(&turn->worker->interrupt, turn->job_number);
+		interrupt_send(worker_interrupt(turn->worker), turn->job_number);
 	} else if (phase == PHASE_TIMED && task_needs_worker_to_end(task)) {
 		timers_hasten(task, state);
 		return 0;

@@ -23,9 +23,9 @@ static enum content content_of(uint64_t word)
 }
 
 /* Names a place on one worker's trail. */
-static uint64_t mark_at(const struct worker *worker, uint32_t depth)
+static uint64_t mark_at(int worker, uint32_t depth)
 {
-	return (uint64_t)depth << 32 | (uint32_t)(worker->id + 1) * CELL_CONTENTS;
+	return (uint64_t)depth << 32 | (uint32_t)(worker + 1) * CELL_CONTENTS;
 }
 
 static bool is_husk_with(uint64_t word, uint64_t mark)
@@ -40,7 +40,7 @@ static bool trail_is_at_tail(const struct trail *trail, const struct submitter *
 	       !lane_is_followed(&self->lane);
 }
 
-static void retract_over_husks(struct trail *trail, const struct worker *worker)
+static void retract_over_husks(struct trail *trail, int worker)
 {
 	for (struct cell *cell; (cell = trail->newest); trail->depth--) {
 		if (!is_husk_with(atom_load(&cell->word, relaxed), mark_at(worker, trail->depth)))
@@ -55,11 +55,12 @@ bool cell_reserve_husk(struct berth *berth)
 {
 	struct desk *desk = desk_of(berth->submitter);
 	struct trail *trail = &desk->trail;
+	int worker = worker_id(berth->worker);
 
 	if (!trail_is_at_tail(trail, berth->submitter))
 		trail->newest = trail->spare = NULL;
-	retract_over_husks(trail, berth->worker);
-	berth->mark = mark_at(berth->worker, trail->depth + 1);
+	retract_over_husks(trail, worker);
+	berth->mark = mark_at(worker, trail->depth + 1);
 
 	struct cell *cell = trail->spare;
 	if (!cell)
@@ -158,7 +159,7 @@ static void prefetch_later_task(const struct cell *cell)
 void cell_serve(struct cell *cell, struct quay_pool *pool, struct worker *worker)
 {
 	uint64_t word = atom_swap(&cell->word, 0, acquire);
-	struct dues dues = { 0 };
+	struct outcomes dues = { 0 };
 
 	prefetch_later_task(cell);
 	slip_return(cell);
@@ -178,5 +179,5 @@ void cell_serve(struct cell *cell, struct quay_pool *pool, struct worker *worker
 
 void cell_job(void *cell)
 {
-	cell_serve(cell, pool_of(current_worker->sched), current_worker);
+	cell_serve(cell, pool_of(worker_sched(current_worker)), current_worker);
 }

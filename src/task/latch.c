@@ -6,7 +6,7 @@
 /* A few microseconds. A holder that takes longer has lost its CPU, and may need ours. */
 #define SPINS_BEFORE_YIELD 128
 
-/* A yield costs a worker no seat, as a sleep does; but it never lets a lower real-time priority run. */
+/* A yield is cheaper than a sleep, but it never lets a lower real-time priority run. */
 #define YIELDS_BEFORE_NAP 64
 #define BACK_OFF_NAP QUAY_US(20)
 

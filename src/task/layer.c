@@ -12,7 +12,7 @@ static int create(struct quay_pool *pool)
 	if (!layer)
 		return -ENOMEM;
 
-	timers_init(&layer->timers, &pool->settings);
+	timers_init(&layer->timers, idle_spinners_allowed(&pool->sched.idle));
 	return slips_init(&layer->cells, sizeof(struct cell), &pool->settings.config, &pool->sched.bell);
 }
 

@@ -5,9 +5,6 @@
 
 #include <stdlib.h>
 
-/* A seated worker runs so many of a strand's tasks in a row, within one tick, before others get a turn. */
-#define STRAND_BURST 64
-
 struct quay_strand {
 	/* The submitters' line. */
 	CACHE_ALIGNED struct inbox inbox;
@@ -19,7 +16,7 @@ struct quay_strand {
 	_Alignas(CACHE_PAIR / 2) struct latch latch;
 	_Atomic uint32_t released;
 	struct link line;
-	struct dues dues;
+	struct outcomes dues;
 	bool is_running;
 	bool job_is_parked; /* it came while a waiter ran a task, and is that waiter's to queue again */
 	bool is_destroyed;  /* its job is to free it */
@@ -29,7 +26,7 @@ struct quay_strand {
 struct visit {
 	struct quay_strand *strand;
 	struct worker *worker;
-	struct dues dues;
+	struct outcomes dues;
 };
 
 int quay_strand_create(struct quay_pool *pool, struct quay_strand **strand)
@@ -145,7 +142,7 @@ static void end_visit(struct visit *visit)
 	strand->is_running = false;
 	visit->dues.completed += strand->dues.completed;
 	visit->dues.cancelled += strand->dues.cancelled;
-	strand->dues = (struct dues){ 0 };
+	strand->dues = (struct outcomes){ 0 };
 	while ((is_idle = !has_tasks(strand)) && !inbox_lower_flag(&strand->inbox))
 		;
 
@@ -168,16 +165,8 @@ static void end_visit_at_thread_exit(void *arg)
 
 static bool may_stay(const struct visit *visit, unsigned tasks_run)
 {
-	const struct worker *worker = visit->worker;
-	if (!worker)
-		return true;
-
-	const struct sched *sched = worker->sched;
-	if (tasks_run < STRAND_BURST && seat_is_taken(&sched->seats, &worker->seat) &&
-	    !seat_review_is_due(&sched->seats, &worker->seat) &&
-	    !headcount_needs_attention(sched_headcount(sched)))
-		return true;
-	return !prepare_to_queue(visit->strand->pool);
+	return !visit->worker || worker_may_run_more(visit->worker, tasks_run) ||
+	       !prepare_to_queue(visit->strand->pool);
 }
 
 /* To the pool, each task of a visit is a job of its own. */
@@ -185,9 +174,8 @@ static void begin_next_job(struct visit *visit)
 {
 	if (!visit->worker)
 		return;
-	turn_pay(visit->worker, visit->dues);
-	visit->dues = (struct dues){ 0 };
-	turn_renumber(visit->worker);
+	worker_begin_next(visit->worker, visit->dues);
+	visit->dues = (struct outcomes){ 0 };
 }
 
 /* Entered and left with the latch. */
@@ -206,9 +194,6 @@ static NOINLINE void run_tasks(struct visit *visit)
 		if (count)
 			begin_next_job(visit);
 		task_lock(task, &state);
-		/* Pairs with event_arm(): whoever waits for room sees the last task end, or we see them. */
-		fence_after_rmw();
-		admission_report_room(&strand->pool->sched.admission);
 		state = turn_judge(task, visit->worker, state);
 		dues_add(&visit->dues, turn_will_run(state));
 		turn_take(task, visit->worker, state);

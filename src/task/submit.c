@@ -43,15 +43,6 @@ static ALWAYS_INLINE void enlist(struct quay_task *task)
 		group_join(task->group, task);
 }
 
-/* Behind a closed gate nobody else spends, so the bound can be read directly. */
-static int admit_during_abort(struct admission *admission, struct account *account)
-{
-	if (admission_outstanding(admission) >= atom_load(&admission->bound, relaxed))
-		return -EAGAIN;
-	account_spend(account, 1);
-	return 0;
-}
-
 static ALWAYS_INLINE int admit(struct quay_pool *pool, struct berth *berth, const struct quay_task *task,
                                bool is_timer)
 {
@@ -69,7 +60,7 @@ static ALWAYS_INLINE int admit(struct quay_pool *pool, struct berth *berth, cons
 
 	int error = admission_admit(&sched->admission, &self->account, 1, berth->worker || is_timer);
 	if (unlikely(error == -ESHUTDOWN && is_timer))
-		error = admit_during_abort(&sched->admission, &self->account);
+		error = admission_admit_past_gate(&sched->admission, &self->account);
 	if (likely(!error))
 		account_accept(&self->account);
 	return error;

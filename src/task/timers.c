@@ -16,9 +16,9 @@
 /* About what it takes to wake the manager and then a worker, which spins for any time that is left. */
 #define HEAD_START QUAY_US(40)
 
-void timers_init(struct timers *timers, const struct settings *settings)
+void timers_init(struct timers *timers, bool may_spin)
 {
-	if (settings->has_cpu_to_spin_on && settings->config.idle != QUAY_IDLE_PARK)
+	if (may_spin)
 		timers->head_start = HEAD_START;
 	atomic_init(&timers->next_look, QUAY_FOREVER);
 	wheel_init(&timers->wheel, clock_now());

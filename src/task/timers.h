@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include "sched/settings.h"
 #include "task/wheel.h"
 
 struct timers {
@@ -18,7 +17,7 @@ struct timers {
 };
 
 /* `timers` must be zeroed. */
-void timers_init(struct timers *timers, const struct settings *settings);
+void timers_init(struct timers *timers, bool may_spin);
 
 /* False if the pool is not running. Otherwise it cannot finish stopping before timers_add(). */
 bool timers_enter(struct quay_pool *pool);

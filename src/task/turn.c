@@ -36,7 +36,7 @@ void turn_take(struct quay_task *task, struct worker *worker, uint32_t verdict)
 	struct turn turn = { .group = task->group, .worker = worker, .outer = current_turn };
 
 	if (likely(worker))
-		worker_show(worker, task_as_job(task));
+		turn.job_number = worker_show(worker, task_as_job(task));
 	current_turn = &turn;
 	if (unlikely(!worker || !turn_will_run(verdict))) {
 		task_finish(task, verdict);
@@ -44,52 +44,50 @@ void turn_take(struct quay_task *task, struct worker *worker, uint32_t verdict)
 		return;
 	}
 	turn.task = task;
-	turn.job_number = interrupt_job_number(&worker->interrupt);
 	record->turn = &turn;
 	task_unlock(task, verdict);
 
-	PROBE(task_start, worker->id, task->run, task);
+	__attribute__((unused)) const int id = worker_id(worker);
+	PROBE(task_start, id, task->run, task);
 	pthread_cleanup_push(end_run, &turn);
 	if (unlikely(record->weight))
 		run_timed(task, record->pool->sampler);
 	else
 		task->run(task);
-	PROBE(task_finish, worker->id, task);
+	PROBE(task_finish, id, task);
 	pthread_cleanup_pop(true);
 }
 
-void turn_renumber(struct worker *worker)
+/* A task that was cancelled while another had its worker is interrupted now. */
+static void resume(struct turn *turn)
 {
-	interrupt_job_ends(&worker->interrupt);
-	if (unlikely(interrupt_can_leave_traces(&worker->interrupt))) {
-		/* Pairs with the first RMW in interrupt_send(): it sees the last job end, or we see it. */
-		full_fence();
-		interrupt_clean_up(&worker->interrupt);
-	}
-	interrupt_job_begins(&worker->interrupt);
+	struct interrupt *interrupt = worker_interrupt(turn->worker);
+	uint32_t state;
+
+	task_lock(turn->task, &state);
+	turn->job_number = interrupt_job_number(interrupt);
+	task_unlock(turn->task, state);
+	if (unlikely(state & STATE_CANCELLED))
+		interrupt_send(interrupt, interrupt_job_number(interrupt));
 }
 
-void turn_pay(struct worker *worker, struct dues dues)
+void turn_take_nested(struct quay_task *task, struct worker *worker, uint32_t verdict)
 {
-	own_counter_add(&worker->tally->completed, dues.completed);
-	if (unlikely(dues.cancelled))
-		own_counter_add(&worker->tally->cancelled, dues.cancelled);
+	struct outer_job outer;
+
+	worker_begin_nested(worker, &outer);
+	turn_take(task, worker, verdict);
+	worker_end_nested(worker, &outer);
+	if (current_turn && current_turn->task)
+		resume(current_turn);
 }
 
-void turn_settle(struct quay_pool *pool, struct worker *worker, struct dues dues)
+void turn_settle(struct quay_pool *pool, struct worker *worker, struct outcomes dues)
 {
-	if (unlikely(!worker)) {
-		admission_complete(&pool->sched.admission, dues.completed);
-		admission_cancel(&pool->sched.admission, dues.cancelled);
+	if (likely(worker)) {
+		worker_count_as(worker, dues);
 		return;
 	}
-	if (dues.completed) {
-		dues.completed--;
-	} else if (dues.cancelled) {
-		dues.cancelled--;
-		worker_count_as_cancelled(worker);
-	} else {
-		worker->outcome = NULL;
-	}
-	turn_pay(worker, dues);
+	admission_complete(&pool->sched.admission, dues.completed);
+	admission_cancel(&pool->sched.admission, dues.cancelled);
 }

@@ -16,17 +16,12 @@ struct turn {
 /* The calling thread's innermost turn. */
 extern THREAD_LOCAL struct turn *current_turn;
 
-/* Admitted tasks that have ended, and that admission has yet to hear of. */
-struct dues {
-	uint32_t completed, cancelled;
-};
-
 /* Here and below, a NULL worker is an abort that is emptying the queue. */
 
 /* Decides the fate of a locked task whose turn has come, and returns its new state. */
 static inline uint32_t turn_judge(struct quay_task *task, const struct worker *worker, uint32_t state)
 {
-	if (unlikely((state & STATE_CANCELLED) || !worker || sched_is_aborting(worker->sched)))
+	if (unlikely((state & STATE_CANCELLED) || !worker || sched_is_aborting(worker_sched(worker))))
 		return state;
 	while (unlikely(state & STATE_EARLY) && clock_now() < record_of(task)->due)
 		cpu_relax();
@@ -40,7 +35,7 @@ static inline bool turn_will_run(uint32_t verdict)
 	return phase_of(verdict) == PHASE_RUNNING;
 }
 
-static inline void dues_add(struct dues *dues, bool ran)
+static inline void dues_add(struct outcomes *dues, bool ran)
 {
 	dues->completed += ran;
 	dues->cancelled += !ran;
@@ -52,9 +47,5 @@ void turn_take(struct quay_task *task, struct worker *worker, uint32_t verdict);
 /* The same inside a job that waits. The task has a job number, and so interrupts, of its own. */
 void turn_take_nested(struct quay_task *task, struct worker *worker, uint32_t verdict);
 
-/* Has the worker's present job go on under a new number, which no earlier interrupt can reach. */
-void turn_renumber(struct worker *worker);
-
-/* Counts dues at once, or as the outcome of the present job. Only that may count a job's last one. */
-void turn_pay(struct worker *worker, struct dues dues);
-void turn_settle(struct quay_pool *pool, struct worker *worker, struct dues dues);
+/* Counts `dues` as the outcome of the worker's present job. */
+void turn_settle(struct quay_pool *pool, struct worker *worker, struct outcomes dues);

@@ -17,7 +17,8 @@ struct search {
 
 static struct search begin_search(struct quay_group *group, uint64_t timeout)
 {
-	struct worker *worker = current_worker && timeout ? worker_inside(current_worker->sched) : NULL;
+	struct worker *worker =
+	        current_worker && timeout ? worker_inside(worker_sched(current_worker)) : NULL;
 
 	return (struct search){ .worker = worker, .group = group };
 }
@@ -39,7 +40,7 @@ static bool try_to_take(struct quay_task *task, void *arg)
 		return false;
 	}
 
-	bool is_ours = &record->pool->sched == search->worker->sched;
+	bool is_ours = &record->pool->sched == worker_sched(search->worker);
 	if (is_ours && phase_of(state) == PHASE_QUEUED) {
 		if (task->strand) {
 			search->found = strand_borrow(task->strand, task, search->group);
@@ -77,7 +78,7 @@ static void sleep_on(const void *object, uint32_t key, const struct search *sear
 
 		deadline = MIN(deadline, MAX(search->look_again, soonest));
 	}
-	event_wait(bench_of(object), key, deadline);
+	worker_wait(bench_of(object), key, deadline);
 }
 
 /* Whether one of the caller's own turns has to end first. */

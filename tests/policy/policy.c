@@ -64,7 +64,7 @@ Test(policy, growth_waits_for_threads_that_need_a_cpu_and_stops_at_the_maximum)
 	struct census census = busy_with(1000);
 
 	assert_eq(spawned(census), 2);
-	census.unscheduled = 2;
+	census.starting = 2;
 	assert_eq(spawned(census), 0);
 
 	census = busy_with(1000);

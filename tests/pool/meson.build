@@ -26,6 +26,7 @@ pool_tests = files(
   'submitters.c',
   'workers.c',
   '../../src/os/cgroup.c',
+  '../../src/os/file.c',
 )
 
 test('pool', executable('pool', pool_tests, dependencies: support_dep, include_directories: quay_internal_includes), suite: 'quick', timeout: 600)

@@ -1,0 +1,86 @@
+/* A worker's record, which serves one thread after another, and the steps of that thread's loop. */
+#pragma once
+
+#include "os/clock.h"
+#include "os/thread.h"
+#include "sched/sched.h"
+
+#include <sys/param.h>
+
+struct worker {
+	CACHE_ALIGNED struct sched *sched;
+	int id;
+	struct taker taker;
+	struct tally *tally;
+	_Atomic uint64_t *outcome; /* the counter that the running job will add to */
+	struct slot job;
+	struct permit permit;
+	struct interrupt interrupt;
+	struct idler idler;
+	bool in_headcount;
+	bool is_fresh;       /* it has slept, and not yet taken a job */
+	bool may_share_cpu;  /* it has started as the standby, or is back from a job that blocked */
+	bool is_batch;       /* the standby's policy is in force */
+	uint64_t fast_until; /* the job number up to which its jobs are taken to be short */
+
+	CACHE_ALIGNED _Atomic int tid;
+	_Atomic struct thread_handle handle;
+	_Atomic(const void *) lease; /* the one that it serves */
+	_Atomic uint64_t idle_since, completed_before;
+	uint64_t idle_after_job;
+
+	/* What others have noted about it. */
+	CACHE_ALIGNED _Atomic uint64_t asleep_at; /* its CPU time when the standby last found it asleep */
+	_Atomic uint64_t guessed_at;              /* the same, when it only seemed so */
+	_Atomic uint64_t overrun_began;           /* its CPU time, about when that job did */
+	pthread_t thread;                         /* from here on, the manager's */
+	uint64_t stall_job, stall_since;
+	bool stall_is_reported;
+};
+
+/* On a manager's thread, its scheduler. */
+extern THREAD_LOCAL const struct sched *managed_here;
+
+static inline int worker_count(const struct sched *sched)
+{
+	return atom_load(&sched->crew.records, seq_cst);
+}
+
+static inline struct worker *worker_at(const struct sched *sched, int id)
+{
+	return table_at(&sched->crew.workers, (uint32_t)id);
+}
+
+static inline bool worker_is_in_job(const struct worker *worker)
+{
+	return job_number_is_running(interrupt_job_number(&worker->interrupt));
+}
+
+/* For other threads: returns a job number, and that job if it is running, else a NULL one. */
+uint64_t worker_read_job(const struct worker *worker, struct quay_job *job);
+
+/* ---- worker.c ---- */
+
+int worker_init(struct worker *worker, struct sched *sched, int id);
+
+/* The body of its thread, which the caller has added to the headcount. */
+void *worker_main(void *worker);
+
+/* ---- search.c ---- */
+
+/* Claims a job, and passes the wake check on. False if there is none for this worker. */
+bool worker_find_job(struct worker *self, struct quay_job *job);
+
+/* Is ready until there is mail, or reason to look at the queue (MAIL_BUSY). */
+enum mail worker_rest(struct worker *self, struct quay_job *job);
+
+/* ---- jobs.c ---- */
+
+/* Runs `job`, and then those that the worker already knows of, until something needs its attention. */
+void worker_run_jobs(struct worker *self, struct quay_job job);
+
+/* Ends whatever pthread_exit() has cut short. */
+void worker_count_out_job(struct worker *self);
+
+/* Gives up the permit, for a worker that will not be back at the queue soon. */
+void worker_step_aside(struct worker *self, enum permit_state why);

@@ -1,0 +1,244 @@
+#include "sched/load.h"
+
+#include "os/random.h"
+#include "sched/internal.h"
+
+#include <limits.h>
+
+/* How much CPU each computation may have while jobs wait, before one more worker is let in. */
+#define OVERRUN_TIME QUAY_MS(40)
+
+/* A worker beyond a quota would have the whole process throttled, so there it takes longer. */
+#define CAPPED_OVERRUN_TIME QUAY_MS(250)
+
+/* Of the workers without a permit, a count asks the kernel about so many, and scales that up. */
+#define SAMPLE_SIZE 16
+
+/* A worker that came for a job more recently has more likely been preempted than gone to sleep. */
+#define TIME_TO_BLOCK QUAY_US(20)
+
+/* Holders that wait inside the kernel lose one permit in this time, while they keep being found so. */
+#define KERNEL_WAIT_TIME QUAY_MS(1)
+#define KERNEL_WAIT_MEMORY QUAY_MS(8)
+
+/* Jobs that block come back at random. A few runnable ones for each CPU keep it full, and more only queue. */
+#define MOST_RUNNABLE_PER_CPU 6
+
+/* A sample is rough, so only this part of a surplus parks at a time. */
+#define SURPLUS_PER_PARK 4
+
+enum activity {
+	ASLEEP,
+	IN_KERNEL_WAIT,
+	RUNNING,
+	WAITS_HERE, /* for the caller's CPU */
+	WAITS_ELSEWHERE,
+};
+
+static uint64_t cpu_time_of(const struct worker *worker)
+{
+	return thread_cpu_time(atom_load(&worker->handle, relaxed));
+}
+
+/* A thread's clock is ten times cheaper to read than /proc, and settles most cases. */
+static enum activity activity_of(struct worker *worker)
+{
+	uint64_t cpu_time = cpu_time_of(worker);
+
+	if (cpu_time == atom_load(&worker->asleep_at, relaxed))
+		return ASLEEP;
+	if (cpu_time_of(worker) != cpu_time)
+		return RUNNING;
+
+	int cpu;
+	enum thread_state state = thread_state(atom_load(&worker->handle, relaxed), &cpu);
+	if (state == THREAD_IN_KERNEL_WAIT)
+		return IN_KERNEL_WAIT;
+	if (state == THREAD_RUNNABLE)
+		return cpu == sched_getcpu() ? WAITS_HERE : WAITS_ELSEWHERE;
+	atom_store(&worker->asleep_at, cpu_time, relaxed);
+	return ASLEEP;
+}
+
+static void retake(struct worker *holder, enum permit_state why)
+{
+	permit_revoke(&holder->sched->permits, &holder->permit, why);
+	run_queue_make_stale(&holder->taker);
+}
+
+void load_retake_any(struct sched *sched)
+{
+	int id = bitmap_next(&sched->permits.holders, 0);
+
+	if (id >= 0)
+		retake(worker_at(sched, id), PERMIT_BLOCKED);
+}
+
+/* ---- The way out for computations that go on and on, or spin for each other ---- */
+
+/* How long the same workers have held permits without finishing a job. */
+static uint64_t time_without_progress(struct sched *sched, uint64_t now)
+{
+	uint64_t progress = 0;
+
+	bitmap_for_each (id, &sched->permits.holders)
+		progress = 31 * progress + (uint64_t)id + 1 +
+		           (tally_finished(worker_at(sched, id)->tally) << 16);
+	if (atom_swap(&sched->load.progress, progress, relaxed) != progress)
+		atom_store(&sched->load.progress_at, now, relaxed);
+	return now - MIN(atom_load(&sched->load.progress_at, relaxed), now);
+}
+
+static bool retake_if_overrun(struct sched *sched, int runnable, uint64_t now)
+{
+	uint64_t cpu_time = MAX(OVERRUN_TIME, atom_load(&sched->load.shortest_overrun, relaxed) * 3 / 2);
+	uint64_t shared_out = cpu_time * (uint64_t)runnable / (uint64_t)permits_limit(&sched->permits);
+
+	if (time_without_progress(sched, now) <
+	    MAX(shared_out, machine_is_capped(sched) ? CAPPED_OVERRUN_TIME : cpu_time))
+		return false;
+	/* All of them, so that the next short job finds no permit held, and is given a worker at once. */
+	bitmap_for_each (id, &sched->permits.holders) {
+		struct worker *holder = worker_at(sched, id);
+
+		atom_store(&holder->overrun_began, cpu_time_of(holder) - cpu_time, relaxed);
+		retake(holder, PERMIT_OVERRUN);
+	}
+	return true;
+}
+
+/* Long jobs that do end teach the pool to wait for the next ones. */
+void load_note_overrun_ended(struct worker *self)
+{
+	uint64_t shortest = atom_load(&self->sched->load.shortest_overrun, relaxed);
+	uint64_t time = cpu_time_of(self) - atom_load(&self->overrun_began, relaxed);
+
+	if (!shortest || time < shortest)
+		atom_store(&self->sched->load.shortest_overrun, time, relaxed);
+}
+
+void load_note_new_backlog(struct sched *sched)
+{
+	atom_store(&sched->load.shortest_overrun, 0, relaxed);
+}
+
+/* ---- Counting ---- */
+
+/* Runnable workers. */
+struct count {
+	int holders, spare, overruns;
+	bool holder_waits_here, one_waits_here, had_sleeper;
+	struct worker *misplaced; /* a holder that waits for a busy CPU */
+};
+
+static void count_without_permits(struct worker *self, struct count *count)
+{
+	struct sched *sched = self->sched;
+	int records = worker_count(sched), stride = howmany(records, SAMPLE_SIZE);
+
+	for (int id = (int)random_below(&self->taker.random, (uint32_t)stride); id < records; id += stride) {
+		struct worker *worker = worker_at(sched, id);
+		enum permit_state state = permit_state(&worker->permit);
+
+		if (state == PERMIT_NONE || bitmap_has(&sched->permits.holders, id) ||
+		    !worker_is_in_job(worker))
+			continue;
+
+		enum activity activity = activity_of(worker);
+		if (activity >= RUNNING)
+			*(state == PERMIT_OVERRUN ? &count->overruns : &count->spare) += stride;
+		count->one_waits_here |= activity == WAITS_HERE;
+	}
+}
+
+/* More threads help with the disk, but would only queue up for a lock, as when they all map memory at once.
+ */
+static bool kernel_waits_last(struct sched *sched)
+{
+	uint64_t now = clock_now(), since = atom_load(&sched->load.kernel_wait_since, relaxed);
+	bool is_new = now > since + KERNEL_WAIT_MEMORY,
+	     has_lasted = !is_new && now >= since + KERNEL_WAIT_TIME;
+
+	if (is_new || has_lasted)
+		atom_store(&sched->load.kernel_wait_since, now, relaxed);
+	return has_lasted;
+}
+
+/* It retakes from those that sleep, and stops once `enough` do not. */
+static void count_holders(struct worker *self, struct count *count, int enough)
+{
+	bitmap_for_each (id, &self->sched->permits.holders) {
+		struct worker *holder = worker_at(self->sched, id);
+		if (holder == self)
+			continue;
+
+		enum activity activity = activity_of(holder);
+		count->one_waits_here |= activity == WAITS_HERE;
+		count->holder_waits_here |= activity == WAITS_HERE;
+		count->had_sleeper |= activity == ASLEEP;
+		if (activity == WAITS_ELSEWHERE)
+			count->misplaced = holder;
+		if (activity == ASLEEP || (activity == IN_KERNEL_WAIT && kernel_waits_last(self->sched)))
+			retake(holder, PERMIT_BLOCKED);
+		else if (++count->holders == enough)
+			break;
+	}
+}
+
+enum load_verdict load_count(struct worker *self, bool cpu_seems_free, uint64_t now)
+{
+	struct sched *sched = self->sched;
+	struct permits *permits = &sched->permits;
+	struct count count = { 0 };
+	int limit = permits_limit(permits);
+
+	count_without_permits(self, &count);
+
+	int room = MAX(limit - count.overruns, 1) - count.spare;
+	count_holders(self, &count, permits_held(permits) < room ? 1 : INT_MAX);
+
+	/* The kernel can take a tick to move a waiting thread to a free CPU. */
+	bool is_lopsided = cpu_seems_free && !count.one_waits_here && !machine_is_capped(sched);
+	if (is_lopsided && count.misplaced && permits_free(permits) <= 0)
+		retake(count.misplaced, PERMIT_NONE);
+	if (permits_held(permits) < room && count.holder_waits_here)
+		return retake_if_overrun(sched, 1, now) ? LOAD_HAS_ROOM : LOAD_HAS_ROOM_ELSEWHERE;
+	if (permits_held(permits) < room || (is_lopsided && permits_free(permits) > 0)) {
+		permits_ask_to_park(permits, 0);
+		return count.had_sleeper ? LOAD_HAD_SLEEPER : LOAD_HAS_ROOM;
+	}
+
+	int runnable = count.holders + count.spare;
+	int surplus = runnable - limit * (machine_is_capped(sched) ? 1 : MOST_RUNNABLE_PER_CPU);
+	permits_ask_to_park(permits, surplus > 0 ? howmany(surplus, SURPLUS_PER_PARK) : 0);
+	if (retake_if_overrun(sched, runnable + count.overruns, now))
+		return LOAD_HAS_ROOM;
+	return runnable > limit ? LOAD_HAS_SPARE : LOAD_IS_FULL;
+}
+
+bool load_only_holder_seems_asleep(struct sched *sched, uint64_t now)
+{
+	struct permits *permits = &sched->permits;
+	int id = bitmap_next(&permits->holders, 0);
+	if (id < 0 || permits_held(permits) > 1 || permits_free(permits) < 1)
+		return false;
+
+	struct worker *holder = worker_at(sched, id);
+	if (!worker_is_in_job(holder) || now < run_queue_searched_at(&holder->taker) + TIME_TO_BLOCK)
+		return false;
+
+	/* If it has not run since the last guess either, then that was right. */
+	uint64_t cpu_time = cpu_time_of(holder);
+	if (atom_swap(&holder->guessed_at, cpu_time, relaxed) != cpu_time)
+		return cpu_time_of(holder) == cpu_time;
+	retake(holder, PERMIT_BLOCKED);
+	return true;
+}
+
+bool load_holder_needs_this_cpu(struct worker *self)
+{
+	struct count count = { 0 };
+
+	count_holders(self, &count, 1);
+	return count.one_waits_here || (count.holders && idle_is_on_submitters_cpu(&self->sched->idle));
+}
