@@ -1,6 +1,6 @@
 /*
  * Each ready connection gets a turn as a non-blocking job. If the turn ends at a request that blocks, the
- * connection leaves with a blocking job, which usually runs on the same thread while another takes over here.
+ * connection leaves with a blocking job, which runs on the same thread if another has a CPU to take over.
  *
  * Sockets are edge-triggered and never re-armed, so an event for a connection that is away must not be lost.
  * The selector marks it as missed, and the job then returns the connection through the inbox.

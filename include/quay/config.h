@@ -13,7 +13,7 @@
 
 /** What a worker does when it runs out of jobs. */
 enum quay_idle {
-	QUAY_IDLE_ADAPTIVE, /**< Spin only while recent spins have paid, then park. */
+	QUAY_IDLE_ADAPTIVE, /**< Spin only while jobs come often, then park. */
 	QUAY_IDLE_PARK,     /**< Never spin. */
 	QUAY_IDLE_SPIN,     /**< `spin_threads` ready workers poll and never park. */
 };
@@ -50,7 +50,7 @@ struct quay_config {
 	size_t max_queued;
 	/** Default: #QUAY_IDLE_ADAPTIVE. */
 	enum quay_idle idle;
-	/** Workers that poll under #QUAY_IDLE_SPIN. Default: 1. */
+	/** Workers that poll under #QUAY_IDLE_SPIN, as far as the CPUs and the quota allow. Default: 1. */
 	int spin_threads;
 	/** In bytes, at least 64 KiB. Default: 0, the system's. */
 	size_t stack_size;
@@ -83,9 +83,9 @@ struct quay_config {
 	void (*on_cancel)(struct quay_job job, void *user);
 	/** Called on the pool's manager thread, so it must not block. */
 	void (*on_stall)(int thread_id, struct quay_job job, uint64_t running_for, void *user);
-	/** How many jobs may compute at once; blocked ones do not count. From `max_threads` up, the pool
-	 * grows whenever a job waits, as Jetty does. Live. Default: #QUAY_AUTO, which follows the CPUs and
-	 * the quota. */
+	/** About how many jobs compute at once, at least 1; blocked and leased ones do not count. From
+	 * `max_threads` up, the pool grows whenever a job waits, as Jetty does. Live. Default: #QUAY_AUTO,
+	 * which follows the CPUs and the quota. */
 	int parallelism;
 };
 

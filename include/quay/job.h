@@ -13,8 +13,8 @@
  * it is not running, or `-ENOMEM`. */
 QUAY_API QUAY_MUST_CHECK int quay_submit(struct quay_pool *pool, quay_fn fn, void *arg);
 
-/** As quay_submit(), but sleeps for room while the pool is full. `-EDEADLK` if it would wait for ever in
- * a job while every other thread of the pool does the same. */
+/** As quay_submit(), but sleeps for room while the pool is full. Sleepers are woken oldest first. `-EDEADLK`
+ * if it would wait for ever in a job while every other thread of the pool does the same. */
 QUAY_API QUAY_MUST_CHECK int quay_submit_wait(struct quay_pool *pool, quay_fn fn, void *arg,
                                               uint64_t timeout);
 
@@ -25,7 +25,7 @@ QUAY_API QUAY_MUST_CHECK int quay_submit_batch(struct quay_pool *pool, const str
 /** Gives the job to a ready thread now, or returns `-EBUSY`. It never queues. */
 QUAY_API QUAY_MUST_CHECK int quay_try_execute(struct quay_pool *pool, quay_fn fn, void *arg);
 
-/** Optional: does now the one-time set-up of this thread's first submit or statistics read. */
+/** Optional: does now the one-time set-up of this thread's first submit or dump. */
 QUAY_API int quay_pool_attach(struct quay_pool *pool);
 
 /** The pool that this thread works for, or NULL. */

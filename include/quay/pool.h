@@ -71,7 +71,8 @@ static inline int quay_pool_get_config(const struct quay_pool *pool, struct quay
 
 /** Changes the live fields, all or none, for threads that are asleep too. `-EINVAL` if `config` is
  * invalid, `-EPERM` if it changes a field that is not live, and `-ENOSPC` if `max_threads` would leave
- * no thread unleased. */
+ * no thread unleased. A `parallelism` equal to what quay_pool_get_config() last reported leaves that setting
+ * as it was, so #QUAY_AUTO survives a change to another field. */
 QUAY_API QUAY_MUST_CHECK int quay_pool_set_config(struct quay_pool *pool, const struct quay_config *config);
 
 #endif

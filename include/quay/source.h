@@ -1,9 +1,9 @@
 /** @file
  * Sources: a selector loop whose jobs run on the thread that found them, when that is safe.
  *
- * The producing thread runs a non-blocking job itself. It runs a blocking job itself if a ready thread can
- * take over producing, and submits the job otherwise. So a source never waits behind a blocking job, and it
- * counts as one leased thread, whichever thread produces.
+ * The producing thread runs a non-blocking job itself. It runs a blocking job itself if a ready thread has a
+ * CPU on which to take over producing, and submits the job otherwise. So a source never waits behind a
+ * blocking job, and it counts as one leased thread, whichever thread produces.
  *
  * Blocking jobs are ordinary jobs: they are bounded, counted and drained, and stopping the source neither
  * waits for them nor interrupts them. Non-blocking jobs are leased jobs: they need no room in the pool, are
