@@ -1,5 +1,6 @@
 #include "os/cgroup.h"
 
+#include "os/compiler.h"
 #include "os/file.h"
 
 #include <limits.h>
@@ -7,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 /* The nth number in a file, or 0 if there is none. */
 static long long read_number(const char *directory, const char *name, int n)

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stddef.h>
+#include <sys/param.h>
 
 /* Two cache lines, since processors fetch lines in pairs. */
 #define CACHE_PAIR 128
@@ -15,6 +16,18 @@
 
 /* Reached without a call, and with no allocation on a thread's first use. */
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+/* The C library's evaluate an argument twice, and an atomic load may then give two values. */
+#undef MIN
+#undef MAX
+#define MIN(a, b) CHOOSE(a, <, b, __COUNTER__)
+#define MAX(a, b) CHOOSE(a, >, b, __COUNTER__)
+#define CHOOSE(a, beats, b, n) CHOOSE_AS(a, beats, b, n)
+#define CHOOSE_AS(a, beats, b, n)                                      \
+	__extension__({                                                \
+		__typeof__((a) + (b)) first##n = (a), second##n = (b); \
+		first##n beats second##n ? first##n : second##n;       \
+	})
 
 #define container_of(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 

@@ -1,6 +1,7 @@
 #include "os/thread.h"
 
 #include "os/clock.h"
+#include "os/compiler.h"
 #include "os/file.h"
 
 #include <errno.h>
@@ -8,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>

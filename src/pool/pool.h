@@ -9,7 +9,6 @@
 #include "sched/manager.h"
 
 #include <quay/quay.h>
-#include <sys/param.h>
 
 struct quay_pool {
 	struct sched sched;

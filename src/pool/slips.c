@@ -1,7 +1,5 @@
 #include "pool/slips.h"
 
-#include <sys/param.h>
-
 /* As for batches: a pool under waves of load should not give back pages only to fault them in again. */
 #define SLIP_TRIM_DELAY QUAY_MS(200)
 

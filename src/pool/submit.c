@@ -149,7 +149,9 @@ static void let_room_build_up(struct quay_pool *pool, uint64_t deadline)
 	uint64_t now = clock_now(), time_left = deadline - MIN(now, deadline);
 
 	if (shortest_drain >= SHORT_NAP || !can_spin_for_room(pool)) {
+		worker_will_block();
 		futex_nap(MIN(time_left, MIN(MAX(shortest_drain, SHORT_NAP), LONG_NAP)));
+		worker_has_woken();
 		return;
 	}
 	while (idle_has_woken(&pool->sched.idle) && clock_now() < now + MIN(time_left, SHORT_NAP))

@@ -1,7 +1,5 @@
 #include "queue/admission.h"
 
-#include <sys/param.h>
-
 /* So many back-offs are some microseconds, about what a recount over 64 cores takes. */
 #define RECOUNT_PATIENCE 5u
 

@@ -1,7 +1,5 @@
 #include "queue/batch.h"
 
-#include <sys/param.h>
-
 _Static_assert(sizeof(struct batch) == 64, "headers are permanent, so each is kept to one cache line");
 
 static uint32_t head_generation(uint64_t head)

@@ -1,7 +1,5 @@
 #include "queue/lane.h"
 
-#include <sys/param.h>
-
 void lane_init(struct lane *lane, const uint32_t *ordered_by)
 {
 	atomic_init(&lane->tail, TAIL_ORIGIN);

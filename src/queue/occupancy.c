@@ -1,7 +1,5 @@
 #include "queue/occupancy.h"
 
-#include <sys/param.h>
-
 /* Counters in a shard. With 1000 threads, a sum reads about as many subtotals as one shard has counters. */
 #ifndef SHARD_SIZE
 #define SHARD_SIZE 32u

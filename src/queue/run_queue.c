@@ -3,8 +3,6 @@
 #include "os/clock.h"
 #include "os/random.h"
 
-#include <sys/param.h>
-
 /* Submitters, other than the workers, that every pool has room for. */
 #define OUTSIDE_SUBMITTERS 16384u
 

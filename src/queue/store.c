@@ -3,7 +3,6 @@
 #include "os/memory.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
 #define BATCH_BYTES (BATCH_JOBS * sizeof(struct slot))
 

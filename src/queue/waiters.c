@@ -5,7 +5,7 @@
 enum waiter_state {
 	WAITER_NONE,
 	WAITER_QUEUED,
-	WAITER_GONE, /* it has left, but its entry is still on the ring, and serves if it comes back */
+	WAITER_GONE, /* it has left, but its entry is still on the ring, and serves the record's next wait */
 	WAITER_WOKEN,
 };
 

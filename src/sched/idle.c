@@ -5,8 +5,6 @@
 #include "os/probe.h"
 #include "os/thread.h"
 
-#include <sys/param.h>
-
 /*
  * Beside the state, the word has a bit that locks the payload. The worker changes state regardless of it,
  * so a submitter that is frozen while it writes takes away hand-offs to one worker, and nothing else.
@@ -484,6 +482,15 @@ bool idle_has_spinner(const struct idle *idle)
 		if (mailbox_state(spinner_at(idle, place)) == MAIL_SPINNING)
 			return true;
 	return false;
+}
+
+int idle_ready_count(const struct idle *idle)
+{
+	int count = idle_parked_count(idle);
+
+	for (int place = 0; place < idle_spinners_allowed(idle); place++)
+		count += mailbox_state(spinner_at(idle, place)) == MAIL_SPINNING;
+	return count;
 }
 
 bool idle_has_ready(const struct idle *idle)

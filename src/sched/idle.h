@@ -135,6 +135,7 @@ bool idle_hand_to_parked(struct idle *idle, enum mail kind, struct quay_job job)
 bool idle_retire(struct idle *idle, struct idler *idler);
 
 enum mail idle_state(const struct idler *idler);
+int idle_ready_count(const struct idle *idle);
 bool idle_has_ready(const struct idle *idle);
 bool idle_has_spinner(const struct idle *idle);
 

@@ -5,8 +5,6 @@
 #include "os/thread.h"
 #include "sched/sched.h"
 
-#include <sys/param.h>
-
 struct worker {
 	CACHE_ALIGNED struct sched *sched;
 	int id;

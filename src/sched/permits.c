@@ -4,7 +4,6 @@
 #include "os/thread.h"
 
 #include <quay/config.h>
-#include <sys/param.h>
 
 /* A worker without a permit parks once it has run so many jobs, or for so long, without blocking. */
 #define GRACE_JOBS 64

@@ -1,6 +1,6 @@
 #include "sched/policy.h"
 
-#include <sys/param.h>
+#include "os/compiler.h"
 
 /* Threads for jobs come in small waves, which keep a standby at hand while the pool grows. */
 #define MIN_WAVE 2

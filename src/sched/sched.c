@@ -183,7 +183,7 @@ void sched_note_busy(struct sched *sched)
 
 	if (unlikely(atom_load(&notices->stalls_unwatched, seq_cst)))
 		sched_ring_manager(sched);
-	if (reserve && idle_parked_count(&sched->idle) + idle_has_spinner(&sched->idle) < reserve) {
+	if (reserve && idle_ready_count(&sched->idle) < reserve) {
 		struct headcount count = sched_headcount(sched);
 
 		if (count.threads < count.max)

@@ -59,6 +59,7 @@ bool worker_find_job(struct worker *self, struct quay_job *job)
 			return false;
 		}
 		sample_backlog(self);
+		machine_remind(sched, run_queue_searched_at(&self->taker));
 	}
 	/* Pairs with become_ready(): either that worker sees what we show, or we see that it is ready. */
 	fence_after_rmw();
@@ -86,9 +87,10 @@ static bool is_wanted(struct worker *self)
 		return false;
 	if (permit_is_available(&sched->permits, &self->permit))
 		return true;
-	/* This CPU is about to be free, so nobody is better placed to watch. */
-	idle_make_standby(&sched->idle, self->id);
-	return false;
+	/* A spinner may hold the permit, and know nothing of jobs for which we were called. */
+	idle_alert_searcher(&sched->idle);
+	/* This CPU is about to be free, so nobody is better placed to watch. To do that we must be parked. */
+	return !idle_make_standby(&sched->idle, self->id);
 }
 
 /* A spinner keeps its permit, so a hot cycle of hand-offs writes nothing but the mailbox. */

@@ -102,7 +102,7 @@ static struct census take_census(struct sizing *self, bool stopping, uint64_t no
 
 	census.threads = count.threads;
 	census.starting = bitmap_count(&sched->crew.starting);
-	census.ready = idle_parked_count(&sched->idle) + idle_has_spinner(&sched->idle);
+	census.ready = idle_ready_count(&sched->idle);
 	census.max_threads = headcount_limit(count);
 	census.vacancies = count.vacancies;
 	census.leased = atom_load(&limits->leased_threads, seq_cst);
@@ -150,6 +150,9 @@ uint64_t sizing_adjust(struct sizing *self, bool stopping, uint64_t now)
 		bring_forward(&deadline, self->next_spawn);
 	if (plan.look_again)
 		bring_forward(&deadline, now + LOOK_AGAIN_TIME);
+	/* They are the reserve of workers that are busy, which may be for good. */
+	if (census.expired && !plan.retire)
+		self->first_idle_since = now;
 	if (plan.retire && crew_retire(self->sched, now, plan.retire))
 		self->last_eviction = now;
 	/* A retirement changes what is due, and may have taken the worker that a job was counting on. */

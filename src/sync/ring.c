@@ -14,7 +14,6 @@
 
 #include <ck_pr.h>
 #include <ck_string.h>
-#include <sys/param.h>
 
 #if defined(__aarch64__) && !defined(CK_MD_RMO)
 #error "This ck_md.h belongs to another architecture, and would drop every barrier."

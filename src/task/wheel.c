@@ -1,7 +1,5 @@
 #include "task/wheel.h"
 
-#include <sys/param.h>
-
 void wheel_init(struct wheel *wheel, uint64_t now)
 {
 	wheel->time = now;

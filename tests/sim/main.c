@@ -113,6 +113,7 @@ int main(int argc, char **argv)
 	}
 
 	signal(SIGSEGV, report_crash);
+	signal(SIGFPE, report_crash);
 	sim_run(&(struct sim_options){ .max_steps = MAX_STEPS, .keeps_statics = true }, warm_up);
 	options.trace = trace;
 	options.on_failure = say_how_to_replay;

@@ -35,6 +35,7 @@ struct rig *rig_draw(int fewest_threads, int most_threads)
 	config->max_threads = sim_between(fewest_threads, most_threads);
 	config->min_threads = sim_between(0, config->max_threads);
 	config->reserved_threads = sim_one_in(3) ? sim_between(0, config->max_threads - 1) : QUAY_AUTO;
+	config->parallelism = sim_one_in(4) ? sim_between(1, 4) : QUAY_AUTO;
 	config->spawn_threshold = sim_one_in(16);
 	config->max_evict_count = sim_one_in(8);
 	config->max_queued = sim_pick(0, 1, 3, 12, 4000, 4000);
@@ -54,10 +55,10 @@ void rig_start(struct rig *rig)
 {
 	const struct quay_config *config = &rig->config;
 
-	sim_note("creates a pool: %d to %d threads on %d CPUs, reserve %d, max_queued %zu, idle mode %d, "
-	         "timeout %lu",
-	         config->min_threads, config->max_threads, rig->cpus, config->reserved_threads,
-	         config->max_queued, config->idle, config->idle_timeout);
+	sim_note("creates a pool: %d to %d threads on %d CPUs, parallelism %d, reserve %d, max_queued %zu, "
+	         "idle mode %d, timeout %lu",
+	         config->min_threads, config->max_threads, rig->cpus, config->parallelism,
+	         config->reserved_threads, config->max_queued, config->idle, config->idle_timeout);
 	rig->most_threads = rig->fewest_unleased = config->max_threads;
 	sim_set_cpus(rig->cpus);
 	sim_check(quay_pool_create(config, &rig->pool) == 0, "the pool was not created");
@@ -156,15 +157,22 @@ void do_nothing(struct rig *rig)
 	(void)rig;
 }
 
-void wait_at_gate(struct rig *rig)
+static void arrive(struct rig *rig)
 {
 	sim_count_add(&rig->arrived, 1);
+	if (sim_one_in(4))
+		quay_will_block();
+}
+
+void wait_at_gate(struct rig *rig)
+{
+	arrive(rig);
 	sim_count_reaches(&rig->gate, 1, SIM_FOREVER);
 }
 
 void meet(struct rig *rig)
 {
-	sim_count_add(&rig->arrived, 1);
+	arrive(rig);
 	sim_count_reaches(&rig->arrived, rig->barrier_size, SIM_FOREVER);
 }
 
@@ -188,6 +196,8 @@ void do_anything(struct rig *rig)
 		offer_anyhow(rig);
 	else if (choice == 17)
 		pthread_exit(NULL);
+	else if (choice <= 19)
+		quay_will_block();
 }
 
 /* ---- Actors ---- */

@@ -9,8 +9,8 @@
 
 #define MAX_JOBS 2048
 
-/* The longest that an idle machine may keep a job waiting: a few ticks, and a few waves of new threads. */
-#define PATIENCE QUAY_MS(8)
+/* The longest that an idle machine may keep a job waiting: the standby's doze, and a few waves of threads. */
+#define PATIENCE QUAY_MS(24)
 
 /* Of a timer. The manager may still wake once for one that was cancelled. */
 #define LONGEST_DELAY QUAY_SEC(100)
@@ -94,7 +94,7 @@ void wait_at_gate(struct rig *rig);
 /* Waits until `barrier_size` jobs have arrived. */
 void meet(struct rig *rig);
 
-/* Computes, naps, submits a job or ends its thread. */
+/* Computes, naps, says that it will block, submits a job or ends its thread. */
 void do_anything(struct rig *rig);
 
 /* ---- Threads that use the pool ---- */

@@ -38,7 +38,7 @@ static struct site {
 } sites[MAX_SITES];
 
 static struct {
-	int submitters, seats;
+	int submitters, cpus;
 	struct quay_pool *pool;
 	struct sim_count done;
 	bool is_counting;
@@ -167,8 +167,8 @@ static double per_job(uint64_t count)
 
 static void report(uint64_t time)
 {
-	printf("%d submitters and %d seats, at %.0f million simulated jobs a second. For each job:\n",
-	       flood.submitters, flood.seats, 1e3 / per_job(time));
+	printf("%d submitters and %d CPUs, at %.0f million simulated jobs a second. For each job:\n",
+	       flood.submitters, flood.cpus, 1e3 / per_job(time));
 	printf("%.4f writes to the jobs' own lines\n%.4f reads of other lines that another core has\n",
 	       per_job(flood.payload_writes), per_job(flood.read_misses));
 	printf("%.4f writes to such lines, against a target of %.2f\n", per_job(flood.shared_writes), TARGET);
@@ -183,9 +183,9 @@ static void run_flood(void)
 	struct quay_config config;
 
 	quay_config_init(&config);
-	config.min_threads = flood.seats;
-	config.max_threads = flood.seats + 8;
-	sim_set_cpus(flood.seats);
+	config.min_threads = flood.cpus;
+	config.max_threads = flood.cpus + 8;
+	sim_set_cpus(flood.cpus);
 	sim_check(quay_pool_create(&config, &flood.pool) == 0, "the pool was not created");
 	for (int i = 0; i < flood.submitters; i++)
 		sim_spawn(submit_for_ever, NULL);
@@ -208,11 +208,11 @@ static bool read_count(const char *text, int *count)
 
 int main(int argc, char **argv)
 {
-	if (argc == 3 && read_count(argv[1], &flood.submitters) && read_count(argv[2], &flood.seats))
+	if (argc == 3 && read_count(argv[1], &flood.submitters) && read_count(argv[2], &flood.cpus))
 		sim_run(&(struct sim_options){ .max_steps = UINT64_MAX,
 		                               .even_pace = true,
 		                               .keeps_statics = true },
 		        run_flood);
-	fputs("Usage: sharing SUBMITTERS SEATS, each from 1 to 64\n", stderr);
+	fputs("Usage: sharing SUBMITTERS CPUS, each from 1 to 64\n", stderr);
 	return 2;
 }

@@ -78,12 +78,6 @@ void drain_stores(void)
 	drain(&buffers[self->index]);
 }
 
-void drain_all_stores(void)
-{
-	for (int i = 0; i < thread_count; i++)
-		drain(&buffers[i]);
-}
-
 int sim_buffered_stores(void)
 {
 	return buffers[self->index].count;

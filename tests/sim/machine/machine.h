@@ -38,6 +38,7 @@ struct sim_thread {
 
 	uint64_t cpu_time;
 	long sleeps;
+	int moves, policy; /* moves: from one CPU to the next */
 	const char *slow_call;
 	bool signalled;
 	int rcu_depth;
@@ -106,18 +107,26 @@ struct sim_thread *pace_next(void);
 
 void atomics_reset(void);
 void drain_stores(void);
-void drain_all_stores(void);
 
 /* A step that, like any system call, drains the caller's stores. */
 void system_step(const void *site, const char *name);
 void slow_step(const void *site, const char *name);
 
-/* ---- memory.c and system.c ---- */
+/* ---- memory.c, proc.c and system.c ---- */
+
+/* Thread ids, CPU clocks and descriptors are each an index plus one of these. */
+enum {
+	FIRST_TID = 1000,
+	FIRST_CPU_CLOCK = 2000,
+	FIRST_STAT_FD = 3000,
+	FIRST_EVENT_FD = 4000,
+};
 
 void memory_reset(void);
 void memory_check_freed(void);
 bool memory_is_simulated(const void *address);
 void memory_touch(const void *address, bool writes);
+void proc_reset(void);
 void system_reset(void);
 void system_check_closed(void);
 

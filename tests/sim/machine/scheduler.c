@@ -17,6 +17,10 @@
 #define MAX_CLOCK_READ_TIME 25000
 #define READS_OF_ENDLESS_SPIN 16
 
+/* A few very long ones then end a spin that was only long. */
+#define LONG_READS 6
+#define LONG_READ_TIME 600000
+
 uint64_t now;
 
 static struct {
@@ -263,7 +267,8 @@ void step_reading_clock(const void *site)
 	now += time;
 	self->cpu_time += time;
 	if (reads >= READS_OF_ENDLESS_SPIN) {
-		suspend(THREAD_POLLING, SIM_FOREVER);
+		suspend(THREAD_POLLING,
+		        reads < READS_OF_ENDLESS_SPIN + LONG_READS ? now + LONG_READ_TIME : SIM_FOREVER);
 	} else if (reads > 0 && sim_one_in(2)) {
 		yield();
 	}
@@ -276,7 +281,7 @@ void note_write(void)
 		if (thread->state == THREAD_POLLING)
 			make_runnable(thread);
 		/* A spinner gets a few more rounds in which to see it. */
-		thread->idle_clock_reads = MIN(thread->idle_clock_reads, READS_OF_ENDLESS_SPIN - 3);
+		thread->idle_clock_reads = MIN(thread->idle_clock_reads, READS_OF_ENDLESS_SPIN - 6);
 	}
 }
 

@@ -51,6 +51,9 @@ struct sim_thread *sim_spawn(void (*body)(void *), void *arg);
 void sim_join(struct sim_thread *thread);
 void sim_set_cpus(int count);
 
+/* Some runs have no /proc, unless they ask for it before they start a pool. */
+void sim_mount_proc(void);
+
 /* One step that keeps the CPU for `time`, and a sleep. */
 void sim_work(uint64_t time);
 void sim_sleep(uint64_t time);

@@ -4,12 +4,8 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
-#include <linux/membarrier.h>
 #include <signal.h>
 #include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -17,17 +13,8 @@
 #define SECONDS_PER_YEAR 31536000
 #define MAX_EVENT_FDS 32
 
-/* Thread ids, CPU clocks and descriptors are each an index plus one of these. */
-enum {
-	FIRST_TID = 1000,
-	FIRST_CPU_CLOCK = 2000,
-	FIRST_STAT_FD = 3000,
-	FIRST_EVENT_FD = 4000,
-};
-
 static struct {
-	int cpus;
-	bool futexes_return_early, has_membarrier;
+	bool futexes_return_early;
 	int event_fd_count;
 	struct event_fd {
 		bool is_open;
@@ -37,9 +24,7 @@ static struct {
 
 void system_reset(void)
 {
-	state = (__typeof__(state)){ .cpus = 1 };
-	state.futexes_return_early = !options.even_pace && sim_one_in(4);
-	state.has_membarrier = options.even_pace || !sim_one_in(8);
+	state = (__typeof__(state)){ .futexes_return_early = !options.even_pace && sim_one_in(4) };
 }
 
 void system_check_closed(void)
@@ -81,28 +66,11 @@ static long futex_wait(const uint32_t *word, uint32_t expected, const struct tim
 	return sleep_on(word, deadline_of(until)) ? 0 : fail_with(ETIMEDOUT);
 }
 
-static long membarrier(int command, const void *site)
-{
-	slow_step(site, "membarrier");
-	if (!state.has_membarrier)
-		return fail_with(ENOSYS);
-	if (command == MEMBARRIER_CMD_PRIVATE_EXPEDITED)
-		drain_all_stores();
-	return 0;
-}
-
 long WRAP(syscall)(long number, ...)
 {
 	va_list args;
 
 	va_start(args, number);
-	if (number == SYS_membarrier) {
-		int command = va_arg(args, int);
-
-		va_end(args);
-		return membarrier(command, CALLER);
-	}
-
 	const uint32_t *word = va_arg(args, const uint32_t *);
 	int operation = va_arg(args, int);
 	uint32_t value = va_arg(args, uint32_t);
@@ -181,17 +149,15 @@ int WRAP(gettid)(void)
 	return FIRST_TID + self->index;
 }
 
-void sim_set_cpus(int count)
+int WRAP(sched_getscheduler)(void)
 {
-	state.cpus = count;
+	return self->policy;
 }
 
-int WRAP(sched_getaffinity)(pid_t thread, size_t size, cpu_set_t *set)
+int WRAP(pthread_setschedparam)(pthread_t thread, int policy)
 {
-	(void)thread;
-	CPU_ZERO_S(size, set);
-	for (size_t cpu = 0; cpu < (size_t)state.cpus; cpu++)
-		CPU_SET_S(cpu, size, set);
+	slow_step(CALLER, "pthread_setschedparam");
+	unjoined(thread)->policy = policy;
 	return 0;
 }
 
@@ -215,7 +181,7 @@ bool sim_signal_is_pending(void)
 	return self->signalled;
 }
 
-/* The answer 0 suits all of these: success, SCHED_OTHER, a nice value, and no control group. */
+/* The answer 0 suits all of these: success, a nice value, and a timer slack. */
 #define DEFINE_ZERO(name)     \
 	long WRAP(name)(void) \
 	{                     \
@@ -223,30 +189,10 @@ bool sim_signal_is_pending(void)
 	}
 
 DEFINE_ZERO(pthread_setname_np)
-DEFINE_ZERO(sched_getscheduler)
 DEFINE_ZERO(getpriority)
 DEFINE_ZERO(prctl)
-DEFINE_ZERO(fopen64)
 
 /* ---- Descriptors ---- */
-
-int WRAP(open64)(const char *path, ...)
-{
-	static const char tasks[] = "/proc/self/task/";
-
-	sim_check(strncmp(path, tasks, strlen(tasks)) == 0, "%s is not simulated", path);
-
-	long index = strtol(path + strlen(tasks), NULL, 10) - FIRST_TID;
-	return index < 0 ? fail_with(ENOENT) : FIRST_STAT_FD + (int)index;
-}
-
-ssize_t WRAP(read)(int fd, void *text, size_t size)
-{
-	slow_step(CALLER, "read");
-	sim_check(fd >= FIRST_STAT_FD && fd < FIRST_EVENT_FD, "reading descriptor %d is not simulated", fd);
-	return snprintf(text, size, "1 (a) %c",
-	                threads[fd - FIRST_STAT_FD].state < THREAD_ASLEEP ? 'R' : 'S');
-}
 
 static struct event_fd *event_fd(int fd)
 {

@@ -152,6 +152,7 @@ void sim_run(const struct sim_options *wanted, void (*body)(void))
 	scheduler_reset();
 	atomics_reset();
 	memory_reset();
+	proc_reset();
 	system_reset();
 	observe_reset();
 	if (!_setjmp(outside))

@@ -105,61 +105,23 @@ void scenario_latecomers(void)
 	rig_finish(rig);
 }
 
-struct rig *start_rig_for_streaks(void)
+static void work_a_little(struct rig *rig)
 {
-	struct rig *rig = rig_draw(2, 3);
+	(void)rig;
+	sim_work(sim_pick(200, QUAY_US(12)));
+}
+
+struct rig *start_busy_rig(void)
+{
+	struct rig *rig = rig_draw(2, 4);
 
 	rig->cpus = sim_between(1, 2);
 	rig->config.max_queued = 4000;
 	rig_start(rig);
-	return rig;
-}
-
-static void work_a_little(struct rig *rig)
-{
-	(void)rig;
-	sim_work(QUAY_US(12));
-}
-
-/* Workers earn all the seats, so that nobody is woken for the jobs that then block. */
-void scenario_seats(void)
-{
-	struct rig *rig = start_rig_for_streaks();
-
-	offer(rig, BY_BATCH, sim_between(6, 10) * rig->cpus, work_a_little);
+	offer(rig, BY_BATCH, sim_between(2, 10) * rig->cpus, work_a_little);
 	if (sim_one_in(2))
-		sim_sleep((uint64_t)sim_between(60000, 200000));
-	hold_barrier(rig);
-	rig_finish(rig);
-}
-
-/* Enough of these to outlast a probation of 20 us, with each just short enough to count as tiny. */
-#define JOBS_TO_BE_BRISK 100
-
-static void work_an_instant(struct rig *rig)
-{
-	(void)rig;
-	sim_work(215);
-}
-
-static struct sim_count warmed_up;
-
-static void end_calm(struct rig *rig)
-{
-	(void)rig;
-	sim_set_calm(false);
-	sim_count_add(&warmed_up, 1);
-}
-
-void make_a_worker_brisk(struct rig *rig)
-{
-	warmed_up.value = 0;
-	sim_set_calm(true);
-	offer(rig, BY_BATCH, JOBS_TO_BE_BRISK, work_an_instant);
-	offer(rig, BY_SUBMIT, 1, end_calm);
-	offer(rig, BY_BATCH, sim_between(1, 6), do_nothing);
-	if (sim_one_in(3))
-		sim_count_reaches(&warmed_up, 1, SIM_FOREVER);
+		sim_sleep((uint64_t)sim_between(1000, 200000));
+	return rig;
 }
 
 static void misbehave(struct rig *rig)
@@ -173,13 +135,12 @@ static void misbehave(struct rig *rig)
 		do_anything(rig);
 }
 
-/* A worker becomes brisk on tiny jobs and takes them without a CAS, and one among them then blocks. */
-void scenario_sprints(void)
+/* Workers go through a run of short jobs, for which nobody else is woken, and some among them block. */
+void scenario_streak(void)
 {
-	struct rig *rig = start_rig_for_streaks();
+	struct rig *rig = start_busy_rig();
 
 	plan_barrier(rig);
-	make_a_worker_brisk(rig);
 	while (guests_left) {
 		offer(rig, BY_BATCH, sim_between(1, 6), do_nothing);
 		if (sim_one_in(2))
@@ -189,7 +150,6 @@ void scenario_sprints(void)
 	if (sim_one_in(2))
 		offer(rig, BY_BATCH, sim_between(1, 6), do_nothing);
 	if (sim_one_in(6)) {
-		sim_count_reaches(&warmed_up, 1, SIM_FOREVER);
 		maybe_pause();
 		rig->may_be_stopping = rig->may_be_aborting = true;
 		quay_pool_abort(rig->pool, 0);
@@ -258,8 +218,8 @@ void scenario_tries(void)
 
 /* ---- One thread frozen at any step ---- */
 
-/* The manager takes the seat of a worker that gets no CPU after 100 ms. */
-#define FREEZE_PATIENCE QUAY_MS(130)
+/* A worker that gets no CPU loses its permit as a long computation does, after 250 ms at most. */
+#define FREEZE_PATIENCE QUAY_MS(300)
 
 static struct sim_count submitters_done, thawed;
 

@@ -65,6 +65,58 @@ void scenario_bound(void)
 	rig_finish(rig);
 }
 
+static struct sim_count turns, admitted;
+
+static void wait_for_turn(struct rig *rig)
+{
+	int turn = ++rig->arrived.value;
+
+	sim_count_reaches(&turns, turn, SIM_FOREVER);
+}
+
+static void queue_for_room(void *arg)
+{
+	struct rig *rig = arg;
+	int place = rig->barrier_size++;
+
+	offer(rig, BY_WAITING, 1, wait_for_turn);
+	sim_check(admitted.value == place, "fair: waiter %d got room as number %d", place, admitted.value);
+	sim_count_add(&admitted, 1);
+}
+
+static void give_up_on_room(void *rig)
+{
+	offer(rig, BY_WAITING_BRIEFLY, 1, do_nothing);
+	/* If it ended, a later waiter could adopt its record, and its place with that. */
+	sim_count_reaches(&admitted, 1, SIM_FOREVER);
+}
+
+/* Room comes one place at a time, and goes to the oldest waiter, past any who have given up. */
+void scenario_waiters(void)
+{
+	struct rig *rig = rig_draw(1, 2);
+	struct cast cast = { 0 };
+	int waiters = sim_between(2, 3), bound = rig->config.max_threads + 1;
+
+	turns.value = admitted.value = 0;
+	rig->config.max_queued = 1;
+	rig_start(rig);
+	offer(rig, BY_BATCH, bound, wait_for_turn);
+	for (int i = 0; i < waiters; i++) {
+		cast_add(&cast, sim_one_in(3), give_up_on_room, rig);
+		cast_add(&cast, 1, queue_for_room, rig);
+		sim_settle(QUAY_MS(1));
+	}
+	for (int i = 1; i <= waiters; i++) {
+		sim_count_add(&turns, 1);
+		sim_check(sim_count_reaches(&admitted, i, rig_patience(rig)),
+		          "no stranding: room was left unused");
+	}
+	sim_count_add(&turns, bound);
+	cast_join(&cast);
+	rig_finish(rig);
+}
+
 static void wait_for_room_twice(void *rig)
 {
 	offer(rig, sim_one_in(2) ? BY_WAITING : BY_WAITING_BRIEFLY, 1, do_nothing);

@@ -279,13 +279,12 @@ static void wait_for_tasks(struct rig *rig)
 	errand_await(errand);
 }
 
-/* A job in the middle of a sprint runs tasks inside itself. */
-void scenario_nested_sprint(void)
+/* A job in the middle of a batch runs tasks inside itself. */
+void scenario_nested(void)
 {
-	struct rig *rig = start_rig_for_streaks();
+	struct rig *rig = start_busy_rig();
 
 	errands_reset(rig);
-	make_a_worker_brisk(rig);
 	for (int i = 0; i < 2; i++) {
 		offer(rig, BY_SUBMIT, 1, wait_for_tasks);
 		offer(rig, BY_BATCH, sim_between(1, 6), do_nothing);
