@@ -2,6 +2,7 @@
 #include "pool/submit.h"
 
 #include "os/probe.h"
+#include "os/random.h"
 #include "pool/layer.h"
 #include "pool/sampler.h"
 
@@ -10,7 +11,7 @@
 #define SHORT_NAP QUAY_US(20)
 #define LONG_NAP QUAY_US(500)
 #define SHORT_SPIN QUAY_US(1)
-#define MAX_PAUSES 3
+#define MAX_PAUSES 4
 
 /* A full queue hardly drains faster than this. */
 #define JOBS_PER_NANOSECOND 2
@@ -143,14 +144,18 @@ static bool can_spin_for_room(const struct quay_pool *pool)
 	return idle_spinners_allowed(&pool->sched.idle);
 }
 
-static void let_room_build_up(struct quay_pool *pool, uint64_t deadline)
+static void let_room_build_up(struct quay_pool *pool, int pause, uint64_t deadline)
 {
 	uint64_t shortest_drain = pool->settings.config.max_queued / JOBS_PER_NANOSECOND;
 	uint64_t now = clock_now(), time_left = deadline - MIN(now, deadline);
 
 	if (shortest_drain >= SHORT_NAP || !can_spin_for_room(pool)) {
+		uint64_t longest = MIN(MAX(shortest_drain, SHORT_NAP), LONG_NAP << pause);
+
 		worker_will_block();
-		futex_nap(MIN(time_left, MIN(MAX(shortest_drain, SHORT_NAP), LONG_NAP)));
+		/* Submitters that were refused together must not come back together. */
+		futex_nap(MIN(time_left,
+		              longest - random_below(&(uint32_t){ (uint32_t)now }, (uint32_t)longest / 2)));
 		worker_has_woken();
 		return;
 	}
@@ -161,23 +166,32 @@ static void let_room_build_up(struct quay_pool *pool, uint64_t deadline)
 		cpu_relax();
 }
 
-/* Being woken by each job that ends would cost the workers a system call per job, so it first waits unseen.
+static int queue_unless_others_wait(struct quay_pool *pool, struct submitter *self, struct quay_job job)
+{
+	return waiters_come_first(&pool->sched.admission.waiters) ? -EAGAIN
+	                                                          : admit_and_queue(pool, self, &job, 1);
+}
+
+/*
+ * Being woken by each job that ends would cost the workers a system call per job, so it first waits unseen.
+ * Behind a deep queue it does so even while others wait, or they would form a convoy that never ends.
  */
 static int queue_after_pauses(struct quay_pool *pool, struct submitter *self, struct quay_job job,
                               uint64_t timeout, uint64_t *deadline)
 {
 	bool is_deep = pool->settings.config.max_queued >= DEEP_QUEUE;
 
-	self->account.holds_out = timeout && is_deep;
-	int error = admit_and_queue(pool, self, &job, 1);
+	self->account.holds_out = is_deep;
+	int error = queue_unless_others_wait(pool, self, job);
 
 	*deadline = error == -EAGAIN ? deadline_after(timeout) : QUAY_FOREVER;
-	for (int pause = 0; error == -EAGAIN && pause < MAX_PAUSES; pause++) {
-		if ((!is_deep && !can_spin_for_room(pool)) || deadline_has_passed(*deadline) ||
-		    waiters_come_first(&pool->sched.admission.waiters))
+	for (int pause = 0; error == -EAGAIN && pause < MAX_PAUSES && !deadline_has_passed(*deadline);
+	     pause++) {
+		if (!is_deep &&
+		    (!can_spin_for_room(pool) || waiters_come_first(&pool->sched.admission.waiters)))
 			break;
-		let_room_build_up(pool, *deadline);
-		error = admit_and_queue(pool, self, &job, 1);
+		let_room_build_up(pool, pause, *deadline);
+		error = queue_unless_others_wait(pool, self, job);
 	}
 	self->account.holds_out = false;
 	return error;
@@ -187,12 +201,9 @@ static int wait_and_queue(struct quay_pool *pool, struct submitter *self, struct
                           uint64_t timeout)
 {
 	uint64_t deadline;
-	int error = -EAGAIN;
+	int error = timeout ? queue_after_pauses(pool, self, job, timeout, &deadline)
+	                    : admit_and_queue(pool, self, &job, 1);
 
-	if (timeout && waiters_come_first(&pool->sched.admission.waiters))
-		deadline = deadline_after(timeout);
-	else
-		error = queue_after_pauses(pool, self, job, timeout, &deadline);
 	if (error == -EAGAIN && timeout) {
 		do
 			error = queue_in_turn(pool, self, job, deadline);

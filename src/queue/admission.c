@@ -134,13 +134,14 @@ static bool draw_from_budget(struct admission *admission, struct account *accoun
 static uint64_t room_to_spare(const struct admission *admission, const struct account *account)
 {
 	enum {
+		FEWEST_GRANTS = 8,
 		SMALL_PART = 8
 	};
 
 	if (!account->holds_out)
 		return 0;
 
-	uint64_t full_grants = (uint64_t)drawers(admission) * TAIL_MAX_CREDIT;
+	uint64_t full_grants = (uint64_t)MAX(drawers(admission), FEWEST_GRANTS) * TAIL_MAX_CREDIT;
 	uint64_t part_of_bound = atom_load(&admission->occupancy.bound, relaxed) / SMALL_PART;
 	return MIN(full_grants, part_of_bound);
 }

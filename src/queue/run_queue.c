@@ -15,6 +15,11 @@
 /* A batch that lasts so long has jobs of 4 us or more, beside which a fight over its head costs little. */
 #define STALE_TIME QUAY_MS(1)
 
+/* Jobs count as tiny for a while after any worker has claimed a run of them at this pace. */
+#define TINY_JOB_TIME 100u
+#define TINY_RUN 64u
+#define TINY_MEMORY QUAY_US(200)
+
 /* A submitter that never lets up fills most of a batch in this time. A pause that brings fewer jobs was in
  * vain. */
 #define CHASE_PAUSE QUAY_US(2)
@@ -178,14 +183,27 @@ static int first_victim(const struct run_queue *queue, struct taker *thief)
 	return (int)random_below(&thief->random, table_count(&queue->holds));
 }
 
-static bool steal(struct run_queue *queue, struct taker *thief, struct quay_job *job)
+static bool is_swift(const struct run_queue *queue, const struct hold *hold, uint64_t now)
+{
+	return now < atom_load(&queue->tiny_until, relaxed) &&
+	       now < atom_load(&hold->searched_at, relaxed) + BATCH_JOBS * TINY_JOB_TIME;
+}
+
+static bool steal(struct run_queue *queue, struct taker *thief, uint64_t now, struct quay_job *job)
 {
 	int first = first_victim(queue, thief);
 
-	bitmap_for_each_from (id, &queue->holders, first)
-		while (open_hold(queue, thief, hold_of(queue, id)))
+	bitmap_for_each_from (id, &queue->holders, first) {
+		struct hold *hold = hold_of(queue, id);
+
+		if (hold != thief->hold && is_swift(queue, hold, now)) {
+			thief->left_jobs = true;
+			continue;
+		}
+		while (open_hold(queue, thief, hold))
 			if (claim_from_cursor(queue, thief, job))
 				return true;
+	}
 	return false;
 }
 
@@ -271,18 +289,31 @@ static void back_off_from_submitter(struct taker *taker)
 	taker->pauses_to_skip = has_paid ? 0 : taker->vain_pauses;
 }
 
+static uint64_t begin_search(struct run_queue *queue, struct taker *taker)
+{
+	uint64_t now = clock_now();
+
+	if (taker->claims >= TINY_RUN && !taker->in_own_batch &&
+	    now - run_queue_searched_at(taker) < (uint64_t)taker->claims * TINY_JOB_TIME &&
+	    atom_load(&queue->tiny_until, relaxed) < now + TINY_MEMORY / 2)
+		atom_store(&queue->tiny_until, now + TINY_MEMORY, relaxed);
+	atom_store(&taker->hold->searched_at, now, relaxed);
+	taker->claims = 0;
+	taker->left_jobs = false;
+	return now;
+}
+
 bool run_queue_take(struct run_queue *queue, struct taker *taker, struct quay_job *job)
 {
 	back_off_from_submitter(taker);
 	if (claim_from_cursor(queue, taker, job))
 		return true;
 	if (!taker->hold)
-		return steal(queue, taker, job) || take_from_ring(queue, taker, job);
+		return steal(queue, taker, QUAY_FOREVER, job) || take_from_ring(queue, taker, job);
 
-	uint64_t now = clock_now();
-	atom_store(&taker->hold->searched_at, now, relaxed);
+	uint64_t now = begin_search(queue, taker);
 	return steal_stale(queue, taker, now, job) || take_made(queue, taker, job) ||
-	       take_from_ring(queue, taker, job) || steal(queue, taker, job);
+	       take_from_ring(queue, taker, job) || steal(queue, taker, now, job);
 }
 
 bool run_queue_take_own(struct run_queue *queue, struct taker *taker, struct quay_job *job)
@@ -299,6 +330,19 @@ bool run_queue_has_jobs(struct run_queue *queue)
 		if (open_hold(queue, &(struct taker){ 0 }, hold_of(queue, id)))
 			return true;
 	return false;
+}
+
+bool run_queue_is_kept_up(struct run_queue *queue, uint64_t now)
+{
+	uint32_t swift = 0;
+
+	bitmap_for_each (id, &queue->holders) {
+		if (is_swift(queue, hold_of(queue, id), now))
+			swift++;
+		else if (open_hold(queue, &(struct taker){ 0 }, hold_of(queue, id)))
+			return false;
+	}
+	return swift && run_queue_length(queue) <= 2 * swift;
 }
 
 bool run_queue_wants_ring_trim(const struct run_queue *queue)

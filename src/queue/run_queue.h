@@ -6,6 +6,7 @@
  *
  * Two workers on one batch fight over its head, so a thief comes last while the holder is getting through its
  * jobs. Once the hold is stale, because they block or are slow, it comes first: they are older than the ring.
+ * While jobs cost less than the fight would, a holder that has just searched is swift, and thieves stay away.
  */
 #pragma once
 
@@ -27,8 +28,10 @@ struct taker {
 	int id;
 	uint32_t random; /* picks the first victim */
 	uint32_t found;  /* how many jobs its last look turned up */
+	uint32_t claims; /* since it last came for a listing */
 	uint32_t vain_pauses, pauses_to_skip;
 	bool in_own_batch; /* its cursor is, or last was, in a batch that its own lane filled */
+	bool left_jobs;    /* to a swift holder, in its last search */
 };
 
 struct run_queue {
@@ -38,6 +41,7 @@ struct run_queue {
 	struct table holds;
 	_Atomic uint32_t ring_trimmed_to;
 	struct bitmap holders; /* whose hold may show something */
+	CACHE_ALIGNED _Atomic uint64_t tiny_until;
 	struct store store;
 };
 
@@ -70,6 +74,9 @@ bool run_queue_take_own(struct run_queue *queue, struct taker *taker, struct qua
 /* Whether any job waits. It closes the empty listings that it meets. */
 bool run_queue_has_jobs(struct run_queue *queue);
 
+/* Whether every job that waits is about to be taken by a swift holder. */
+bool run_queue_is_kept_up(struct run_queue *queue, uint64_t now);
+
 static inline uint64_t run_queue_searched_at(const struct taker *taker)
 {
 	return atom_load(&taker->hold->searched_at, relaxed);
@@ -100,6 +107,7 @@ static inline bool run_queue_claim(struct run_queue *queue, struct taker *taker,
 {
 	uint32_t claimed = cursor_claim(&taker->cursor, job);
 
+	taker->claims++;
 	if (unlikely(claimed == BATCH_JOBS))
 		run_queue_end_batch(queue, taker);
 	return claimed;

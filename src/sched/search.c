@@ -56,6 +56,8 @@ bool worker_find_job(struct worker *self, struct quay_job *job)
 	if (!run_queue_claim(&sched->queue, &self->taker, job)) {
 		if (!run_queue_take(&sched->queue, &self->taker, job)) {
 			standby_note_idle(&sched->standby);
+			if (self->taker.left_jobs)
+				permit_revoke(&sched->permits, &self->permit, PERMIT_NONE);
 			return false;
 		}
 		sample_backlog(self);

@@ -135,6 +135,10 @@ static enum verdict look(struct worker *self, uint64_t now, enum arrival arrival
 	}
 	if (permits_call_for_worker(&sched->permits))
 		return START;
+	if (run_queue_is_kept_up(&sched->queue, now)) {
+		standby_note_idle(standby);
+		return NO_NEED;
+	}
 	if (pass_to_better_cpu(self))
 		return NO_NEED;
 	if (!atom_load(&standby->backlog_since, relaxed)) {
