@@ -69,17 +69,24 @@ int thread_move(const struct cpus *cpus)
 	return sched_setaffinity(0, sizeof(*cpus), cpus->sets) ? -errno : 0;
 }
 
-bool thread_leave_cpu(void)
+bool thread_leave_cpu(const struct thread_home *home)
 {
-	struct cpus allowed, others;
+	struct cpus allowed, at_home;
 	int cpu = sched_getcpu();
 
-	if (cpu < 0 || cpus_of_this_thread(&allowed) || cpus_count(&allowed) < 2)
+	/* A mask that the program has chosen cannot be read back whole, so it is left alone. */
+	if (cpu < 0 || cpus_of_this_thread(&allowed) || cpus_count(&allowed) < 2 ||
+	    sched_getaffinity(home->tid, sizeof(at_home), at_home.sets) ||
+	    !cpus_are_equal(&allowed, &at_home))
 		return false;
-	others = allowed;
-	CPU_CLR_S((size_t)cpu, sizeof(others), others.sets);
-	return sched_setaffinity(0, sizeof(others), others.sets) == 0 &&
-	       sched_setaffinity(0, sizeof(allowed), allowed.sets) == 0;
+	CPU_CLR_S((size_t)cpu, sizeof(allowed), allowed.sets);
+	if (sched_setaffinity(0, sizeof(allowed), allowed.sets))
+		return false;
+	/* What was asked for, and not what was granted, or the thread would miss a cpuset that grows. */
+	if (sched_setaffinity(0, sizeof(home->wanted), home->wanted.sets) == 0)
+		return true;
+	allowed = cpus_all();
+	return sched_setaffinity(0, sizeof(allowed), allowed.sets) == 0;
 }
 
 int thread_set_priority(int policy, int priority, int nice)

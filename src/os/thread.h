@@ -10,6 +10,12 @@
 /* Linux keeps 15 bytes of a thread's name. */
 #define THREAD_NAME_SIZE 16
 
+/* A thread whose CPUs others have inherited, and those that it asked for. */
+struct thread_home {
+	int tid;
+	struct cpus wanted;
+};
+
 /* What a new thread does not inherit from its creator. All zero is valid. */
 struct thread_options {
 	size_t stack_size;
@@ -27,7 +33,7 @@ int thread_set_priority(int policy, int priority, int nice);
 
 /* Has the kernel put the calling thread on another of its CPUs, if it has one, and leaves its mask as it was.
  */
-bool thread_leave_cpu(void);
+bool thread_leave_cpu(const struct thread_home *home);
 
 /* Moves the calling thread between SCHED_OTHER and SCHED_BATCH, under which its wake-ups preempt nobody.
  * False, with no change, if it does not have the other of the two. */

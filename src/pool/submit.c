@@ -150,7 +150,7 @@ static void let_room_build_up(struct quay_pool *pool, int pause, uint64_t deadli
 	uint64_t now = clock_now(), time_left = deadline - MIN(now, deadline);
 
 	if (shortest_drain >= SHORT_NAP || !can_spin_for_room(pool)) {
-		uint64_t longest = MIN(MAX(shortest_drain, SHORT_NAP), LONG_NAP << pause);
+		uint64_t longest = MIN(MAX(shortest_drain, SHORT_NAP), LONG_NAP) << pause;
 
 		worker_will_block();
 		/* Submitters that were refused together must not come back together. */

@@ -58,14 +58,16 @@ static int reserve(struct store *store, uint32_t batches)
 
 static uint32_t take_unused(struct store *store)
 {
-	uint32_t last = atom_load(&store->ever_used, relaxed);
+	for (unsigned losses = 0;; thin_out(&losses)) {
+		uint32_t last = atom_load(&store->ever_used, relaxed);
 
-	do {
 		if (grow(store, last + 1))
 			return 0;
-	} while (!atom_cas(&store->ever_used, &last, last + 1, relaxed, relaxed));
-	batch_init(store_header(store, last + 1));
-	return last + 1;
+		if (atom_cas(&store->ever_used, &last, last + 1, relaxed, relaxed)) {
+			batch_init(store_header(store, last + 1));
+			return last + 1;
+		}
+	}
 }
 
 int store_init(struct store *store, size_t jobs, struct event *bell)

@@ -61,21 +61,15 @@ int crew_spawn(struct sched *sched)
 	return 0;
 }
 
-void crew_move(struct sched *sched, const struct cpus *from, const struct cpus *to)
+void crew_pin_again(struct sched *sched)
 {
-	bool pins = sched->settings->config.pin_threads;
-
 	bitmap_for_each (id, &sched->crew.alive) {
 		/* glibc takes a thread that has exited for the caller, so this goes by the kernel's id. */
 		int tid = atom_load(&worker_at(sched, id)->tid, acquire);
-		struct cpus cpus;
+		struct cpus cpu = cpus_nth(&sched->machine.cpus, id);
 
-		/* The kernel moves the others, but keeps a worker to a mask that it has once asked for. */
-		if (!tid || bitmap_has(&sched->crew.ended, id) ||
-		    sched_getaffinity(tid, sizeof(cpus), cpus.sets) || !(pins || cpus_are_equal(&cpus, from)))
-			continue;
-		cpus = pins ? cpus_nth(to, id) : *to;
-		sched_setaffinity(tid, sizeof(cpus), cpus.sets);
+		if (tid && !bitmap_has(&sched->crew.ended, id))
+			sched_setaffinity(tid, sizeof(cpu), cpu.sets);
 	}
 }
 

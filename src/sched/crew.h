@@ -1,7 +1,6 @@
 /* The worker threads: starting, retiring and joining them, which the manager does, and reaching them all. */
 #pragma once
 
-#include "os/cpus.h"
 #include "sync/bitmap.h"
 #include "sync/table.h"
 
@@ -9,9 +8,9 @@
 
 struct sched;
 
+/* A record outlives its thread, so any thread may read it at any time. */
 struct crew {
-	struct table
-	        workers; /* by id. A record outlives its thread, so any thread may read it at any time. */
+	struct table workers;
 	_Atomic int records;
 	struct bitmap alive;    /* created, and not yet joined */
 	struct bitmap starting; /* and not yet ready for the first time */
@@ -20,8 +19,8 @@ struct crew {
 
 int crew_spawn(struct sched *sched);
 
-/* The pool's CPUs have changed. */
-void crew_move(struct sched *sched, const struct cpus *from, const struct cpus *to);
+/* The pool's CPUs have changed. The kernel itself moves workers that are not pinned. */
+void crew_pin_again(struct sched *sched);
 
 /* How many parked workers have idled out. Brings `*first_idle_since` forward to when each became idle. */
 int crew_count_expired(const struct sched *sched, uint64_t now, uint64_t *first_idle_since);

@@ -62,8 +62,9 @@ static struct mailbox *mailbox_of(const struct idle *idle, int id)
 	return table_at(&idle->mailboxes, (uint32_t)id);
 }
 
-void idle_init(struct idle *idle, enum quay_idle mode)
+void idle_init(struct idle *idle, enum quay_idle mode, const struct thread_home *home)
 {
+	idle->home = home;
 	idle->mode = mode;
 	table_init(&idle->mailboxes, sizeof(struct mailbox));
 	atomic_init(&idle->last_woken, &idle->nobody);
@@ -112,7 +113,7 @@ bool idle_leave_submitters_cpu(struct idle *idle, struct idler *self)
 	if (now < self->moved_at + MOVE_INTERVAL)
 		return false;
 	self->moved_at = now;
-	return thread_leave_cpu();
+	return thread_leave_cpu(idle->home);
 }
 
 static bool has_spin_place(const struct idle *idle, const struct idler *self)
@@ -200,7 +201,7 @@ enum spin idle_spin(struct idle *idle, struct idler *self)
 		return SPIN_GOES_ON;
 	if (!is_endless)
 		return SPIN_IS_OVER;
-	thread_leave_cpu();
+	thread_leave_cpu(idle->home);
 	return SPIN_GOES_ON;
 }
 

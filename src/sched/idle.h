@@ -12,6 +12,7 @@
  */
 #pragma once
 
+#include "os/thread.h"
 #include "sync/bitmap.h"
 #include "sync/table.h"
 
@@ -55,6 +56,7 @@ struct idler {
 
 struct idle {
 	enum quay_idle mode;
+	const struct thread_home *home;
 	_Atomic int spin_places;
 	struct table mailboxes;
 	struct bitmap parked; /* may lag: workers clear their own bits */
@@ -65,7 +67,7 @@ struct idle {
 	struct mailbox nobody;
 };
 
-void idle_init(struct idle *idle, enum quay_idle mode);
+void idle_init(struct idle *idle, enum quay_idle mode, const struct thread_home *home);
 void idle_destroy(struct idle *idle);
 int idle_add_worker(struct idle *idle, struct idler *idler, int id);
 

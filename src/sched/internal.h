@@ -16,10 +16,11 @@ struct worker {
 	struct interrupt interrupt;
 	struct idler idler;
 	bool in_headcount;
-	bool is_fresh;       /* it has slept, and not yet taken a job */
-	bool may_share_cpu;  /* it has started as the standby, or is back from a job that blocked */
-	bool is_batch;       /* the standby's policy is in force */
-	uint64_t fast_until; /* the job number up to which its jobs are taken to be short */
+	bool is_fresh;             /* it has slept, and not yet taken a job */
+	bool may_share_cpu;        /* it has started as the standby, or is back from a job that blocked */
+	bool is_batch;             /* the standby's policy is in force */
+	unsigned long timer_slack; /* from before that */
+	uint64_t fast_until;       /* the job number up to which its jobs are taken to be short */
 
 	CACHE_ALIGNED _Atomic int tid;
 	_Atomic struct thread_handle handle;

@@ -3,6 +3,8 @@
 #include "os/cgroup.h"
 #include "sched/internal.h"
 
+#include <unistd.h>
+
 /* A check reads a few files, which takes about 100 us. */
 #define CHECK_INTERVAL QUAY_SEC(1)
 
@@ -36,29 +38,29 @@ static void apply(struct sched *sched)
 
 void machine_init(struct sched *sched)
 {
-	sched->machine.cpus = sched->machine.wanted = sched->settings->cpus;
+	sched->machine.cpus = sched->machine.home.wanted = sched->settings->cpus;
 	apply(sched);
 }
 
 int machine_enter(struct sched *sched)
 {
 	struct machine *machine = &sched->machine;
-	bool is_default = !sched->settings->config.cpus;
+	bool is_default = !sched->settings->config.cpus, is_first_start = !machine->home.tid;
 	struct cpus all = cpus_all();
 
 	/* The kernel cuts any request down to the cpuset. A creator that had all of that was never confined
 	 * by choice, so its pool may have whatever the cpuset becomes. */
-	if (is_default && !machine->has_started && thread_move(&all) == 0 &&
-	    cpus_of_this_thread(&machine->cpus) == 0 && cpus_are_equal(&machine->cpus, &machine->wanted))
-		machine->wanted = all;
+	if (is_default && is_first_start && thread_move(&all) == 0 &&
+	    cpus_of_this_thread(&machine->cpus) == 0 && cpus_are_equal(&machine->cpus, &machine->home.wanted))
+		machine->home.wanted = all;
 
-	int error = thread_move(&machine->wanted);
+	int error = thread_move(&machine->home.wanted);
 	/* The cpuset has moved away from them all. The kernel does the same for threads that are running. */
-	if (error == -EINVAL && (is_default || machine->has_started))
+	if (error == -EINVAL && (is_default || !is_first_start))
 		error = thread_move(&all);
 	if (error || (error = cpus_of_this_thread(&machine->cpus)))
 		return error;
-	machine->has_started = true;
+	machine->home.tid = gettid();
 	apply(sched);
 	atom_store(&machine->next_check, deadline_after(CHECK_INTERVAL), relaxed);
 	return 0;
@@ -73,8 +75,9 @@ void machine_check(struct sched *sched, uint64_t now)
 		return;
 	atom_store(&machine->next_check, now + CHECK_INTERVAL, relaxed);
 	if (cpus_of_this_thread(&cpus) == 0 && !cpus_are_equal(&cpus, &machine->cpus)) {
-		crew_move(sched, &machine->cpus, &cpus);
 		machine->cpus = cpus;
+		if (sched->settings->config.pin_threads)
+			crew_pin_again(sched);
 	}
 	apply(sched);
 }

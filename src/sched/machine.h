@@ -3,6 +3,7 @@
 #pragma once
 
 #include "os/compiler.h"
+#include "os/thread.h"
 #include "sched/settings.h"
 
 struct sched;
@@ -12,8 +13,8 @@ struct machine {
 	_Atomic int cpu_count;                     /* whatever the quota */
 
 	/* The manager's. */
-	struct cpus wanted, cpus;
-	bool has_started;
+	struct cpus cpus;
+	struct thread_home home; /* constant while there are workers */
 };
 
 /* On the thread that creates the pool. */

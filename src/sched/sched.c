@@ -10,7 +10,7 @@ int sched_init(struct sched *sched, const struct settings *settings, struct quay
 	sched->settings = settings;
 	sched->fill_vacancy = fill_vacancy;
 	table_init(&sched->crew.workers, sizeof(struct worker));
-	idle_init(&sched->idle, config->idle);
+	idle_init(&sched->idle, config->idle, &sched->machine.home);
 	machine_init(sched);
 
 	int error = run_queue_init(&sched->queue, sizes, &sched->bell);

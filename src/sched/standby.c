@@ -112,7 +112,7 @@ static enum verdict count(struct worker *self, uint64_t now, enum arrival arriva
 	if (arrival <= WOKEN && load != LOAD_HAS_SPARE)
 		return PROBE;
 	if (load == LOAD_HAS_ROOM_ELSEWHERE && time_since(&standby->backlog_since, now) >= TIME_SLICE &&
-	    thread_leave_cpu())
+	    thread_leave_cpu(&self->sched->machine.home))
 		return PROBE;
 
 	uint64_t rest = (clock_now() - now) * REST_PER_COUNT;
@@ -168,7 +168,7 @@ void standby_end(struct worker *self)
 		return;
 	self->is_batch = false;
 	thread_set_batch(false);
-	thread_set_timer_slack(self->sched->settings->timer_slack);
+	thread_set_timer_slack(self->timer_slack);
 }
 
 void standby_note_pile_up(struct sched *sched)
@@ -200,8 +200,10 @@ static enum arrival nap(struct worker *self, uint64_t time)
 {
 	struct standby *standby = &self->sched->standby;
 
-	if (!self->is_batch && (self->is_batch = thread_set_batch(true)))
+	if (!self->is_batch && (self->is_batch = thread_set_batch(true))) {
+		self->timer_slack = thread_timer_slack();
 		thread_set_timer_slack(1);
+	}
 	if (time == DOZE)
 		atom_store(&standby->is_dozing, true, relaxed);
 

@@ -75,7 +75,7 @@ sim = executable(
 test('sim', sim, suite: 'quick', timeout: 120)
 
 sharing = executable('sharing', 'sharing.c', dependencies: sim_dep, link_with: instrumented['sharing'])
-# The floods that meet the target. docs/scaling.md has the others.
-foreach flood : [['1', '2'], ['4', '2'], ['1', '64']]
+# The floods that meet the floor. docs/scaling.md has the last.
+foreach flood : [['1', '2'], ['4', '2'], ['64', '2'], ['1', '64'], ['4', '64']]
   test('sharing-' + 'x'.join(flood), sharing, args: flood, suite: 'long', timeout: 120)
 endforeach

@@ -1,5 +1,5 @@
 /*
- * Counts the writes to shared cache lines for each job of a flood, and fails above the target.
+ * Counts the writes to shared cache lines for each job of a flood, and fails above a limit.
  *
  * Every thread has a core of its own, all of one speed. A write counts if another core has a copy of the
  * line, which has to be taken from it; a failed CAS is a write. A line serves one writer at a time, so
@@ -12,11 +12,11 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define TARGET 0.05
-#define JOBS 400000
+#define MOST_SHARED_WRITES 0.05
 
 /* Long enough for 64 workers to wake each other, and for a backlog that grows to reach its bound. */
-#define WARM_UP_TIME QUAY_MS(10)
+#define WARM_UP_TIME QUAY_MS(8)
+#define COUNT_TIME QUAY_MS(6)
 
 #define LINE_SIZE 64
 #define MAX_LINES (1 << 20)
@@ -40,9 +40,8 @@ static struct site {
 static struct {
 	int submitters, cpus;
 	struct quay_pool *pool;
-	struct sim_count done;
 	bool is_counting;
-	uint64_t ended_at, jobs_run, shared_writes, payload_writes, read_misses;
+	uint64_t jobs_run, shared_writes, payload_writes, read_misses;
 } flood;
 
 static _Thread_local bool is_submitter;
@@ -50,11 +49,7 @@ static _Thread_local bool is_submitter;
 static void job(void *unused)
 {
 	(void)unused;
-	if (flood.is_counting && ++flood.jobs_run == JOBS) {
-		flood.is_counting = false;
-		flood.ended_at = now;
-		sim_count_add(&flood.done, 1);
-	}
+	flood.jobs_run += flood.is_counting;
 }
 
 static struct line *line_at(const void *address)
@@ -162,7 +157,7 @@ static int by_falling_count(const void *a, const void *b)
 
 static double per_job(uint64_t count)
 {
-	return (double)count / JOBS;
+	return (double)count / (double)flood.jobs_run;
 }
 
 static void report(uint64_t time)
@@ -171,7 +166,8 @@ static void report(uint64_t time)
 	       flood.submitters, flood.cpus, 1e3 / per_job(time));
 	printf("%.4f writes to the jobs' own lines\n%.4f reads of other lines that another core has\n",
 	       per_job(flood.payload_writes), per_job(flood.read_misses));
-	printf("%.4f writes to such lines, against a target of %.2f\n", per_job(flood.shared_writes), TARGET);
+	printf("%.4f writes to such lines, against a limit of %.2f\n", per_job(flood.shared_writes),
+	       MOST_SHARED_WRITES);
 	qsort(sites, MAX_SITES, sizeof(*sites), by_falling_count);
 	for (const struct site *site = sites; per_job(site->shared_writes) >= WORTH_LISTING; site++)
 		printf("  %.4f @%#zx\n", per_job(site->shared_writes), site_offset(site->address));
@@ -193,9 +189,9 @@ static void run_flood(void)
 
 	uint64_t start = now;
 	flood.is_counting = true;
-	sim_count_reaches(&flood.done, 1, SIM_FOREVER);
-	report(flood.ended_at - start);
-	exit(per_job(flood.shared_writes) > TARGET);
+	sim_sleep(COUNT_TIME);
+	report(now - start);
+	exit(per_job(flood.shared_writes) > MOST_SHARED_WRITES);
 }
 
 static bool read_count(const char *text, int *count)
