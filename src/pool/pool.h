@@ -21,8 +21,7 @@ struct quay_pool {
 	struct lifecycle lifecycle;
 	struct abort abort;
 	struct leases leases;
-	int reported_parallelism;                        /* by the last quay_pool_get_config(), or 0 */
-	CACHE_ALIGNED _Atomic int jobs_waiting_for_room; /* with no timeout */
+	int reported_parallelism; /* by the last quay_pool_get_config(), or 0 */
 };
 
 static inline struct quay_pool *pool_of(struct sched *sched)

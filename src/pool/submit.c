@@ -120,18 +120,18 @@ static int queue_in_turn(struct quay_pool *pool, struct submitter *self, struct 
 	struct sched *sched = &pool->sched;
 	struct waiters *waiters = &sched->admission.waiters;
 	bool insider = worker_inside(sched), ties_up_worker = insider && deadline == QUAY_FOREVER;
-	int tied_up = ties_up_worker ? atom_add(&pool->jobs_waiting_for_room, 1, seq_cst) + 1 : 0;
-	bool deadlock = tied_up && tied_up >= sched_unleased_threads(sched);
+	int tied_up = ties_up_worker ? atom_add(&waiters->tied_up, 1, seq_cst) + 1 : 0;
 
 	waiters_join(waiters, &self->account);
-	/* A gate that shuts from here on wakes us. */
+	/* A gate that shuts from here on wakes us, and so does a pool that shrinks. */
+	bool deadlock = tied_up && tied_up >= sched_unleased_threads(sched);
 	if (!deadlock && !gate_is_shut(admission_gate(&sched->admission), insider)) {
 		worker_will_block();
 		waiters_sleep(&self->account, deadline);
 		worker_has_woken();
 	}
 	if (ties_up_worker)
-		atom_sub(&pool->jobs_waiting_for_room, 1, seq_cst);
+		atom_sub(&waiters->tied_up, 1, seq_cst);
 
 	int error = admit_and_queue(pool, self, &job, 1);
 	waiters_leave(waiters, &self->account);

@@ -77,7 +77,11 @@ void admission_set_bound(struct admission *admission, uint32_t bound)
 	do
 		seen = budget_load(admission);
 	while (!recount(admission, seen, seen.gate));
-	waiters_wake_for_room(&admission->waiters);
+	/* Jobs that wait may now be on the last threads that could make room, and must find that out. */
+	if (atom_load(&admission->waiters.tied_up, seq_cst))
+		waiters_wake_all(&admission->waiters);
+	else
+		waiters_wake_for_room(&admission->waiters);
 }
 
 void admission_set_gate(struct admission *admission, enum gate gate)

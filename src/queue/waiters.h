@@ -15,6 +15,7 @@ struct waiters {
 	struct ring *ring;       /* of account ids + 1, each at most once */
 	_Atomic uint32_t queued; /* at least the ring's length, and cheaper to read */
 	_Atomic uint32_t woken;  /* and yet to leave */
+	_Atomic int tied_up;     /* the pool's own jobs among them, with no timeout */
 };
 
 int waiters_init(struct waiters *waiters, const struct occupancy *occupancy, uint32_t max_accounts);
