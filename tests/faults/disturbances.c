@@ -127,14 +127,15 @@ Test(disturbances, futex_waits_that_return_for_no_reason)
 	exercise();
 }
 
-static int refuse_process_fences(enum call call)
+static int refuse_scheduling_calls(enum call call)
 {
-	return call == CALL_FENCE ? ENOSYS : 0;
+	return call == CALL_POLICY || call == CALL_MOVE ? EPERM : 0;
 }
 
-Test(disturbances, a_sandbox_without_membarrier)
+Test(disturbances, a_sandbox_without_proc_or_scheduling_calls)
 {
-	seam_intercept(refuse_process_fences);
+	pretend_proc(PROC_MISSING);
+	seam_intercept(refuse_scheduling_calls);
 	exercise();
 }
 

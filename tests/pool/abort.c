@@ -67,7 +67,7 @@ static void tick_on_cancel(struct quay_job job, void *counter)
 	tick(counter);
 }
 
-Test(abort, reaches_tiny_jobs_that_a_worker_was_racing_through)
+Test(abort, reaches_the_rest_of_a_batch_that_a_worker_has_begun)
 {
 	struct quay_config config = sized(1, 2);
 	struct quay_job jobs[60];
@@ -79,7 +79,7 @@ Test(abort, reaches_tiny_jobs_that_a_worker_was_racing_through)
 	for (int round = 1; round <= 5; round++) {
 		struct quay_pool *pool = create(config);
 
-		submit_after_tiny_jobs(pool, jobs, COUNT_OF(jobs));
+		submit_behind_backlog(pool, jobs, COUNT_OF(jobs));
 		while (gate_arrived(&gate) < round)
 			sched_yield();
 		assert_eq(quay_pool_abort(pool, 0), -ETIMEDOUT);

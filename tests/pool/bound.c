@@ -65,7 +65,7 @@ Test(bound, each_finished_job_makes_room_for_one)
 
 static struct gate lounge;
 
-static int submit_one_and_linger(void *pool)
+static int submit_one_and_idle(void *pool)
 {
 	int error = quay_submit(pool, gate_wait, &gate);
 
@@ -79,7 +79,7 @@ Test(bound, submitters_that_idle_or_exit_hoard_no_room)
 	struct errand submitters[8];
 
 	for (size_t i = 0; i < COUNT_OF(submitters); i++)
-		errand_start(&submitters[i], submit_one_and_linger, pool);
+		errand_start(&submitters[i], submit_one_and_idle, pool);
 	await_eq(gate_arrived(&lounge), 8);
 	gate_release(&lounge, 4);
 	assert_eq(fill_with_held_jobs(pool), 2002 - 8);

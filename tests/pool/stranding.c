@@ -101,7 +101,7 @@ static void meet_in_a_flood(struct quay_config config)
 
 	flood_start(&flood, pool, 2, offer_one);
 	for (int round = 0; round < ROUNDS; round++) {
-		/* Long enough for the workers to take every seat. */
+		/* Long enough for the workers to take every permit. */
 		flood_await(&flood, 20000);
 		meetings[round].parties = config.max_threads;
 		submit_many(pool, config.max_threads, meet, &meetings[round]);
@@ -138,8 +138,7 @@ Test(stranding, jobs_meet_at_the_end_of_a_backlog)
 	destroy(pool);
 }
 
-/* A worker that has met only tiny jobs bets that the next is one too, and keeps their batch to itself. */
-Test(stranding, jobs_meet_between_tiny_jobs_of_the_same_batch)
+Test(stranding, jobs_meet_in_a_batch_that_one_worker_has_begun)
 {
 	for (int round = 0; round < 5; round++) {
 		struct quay_pool *pool = create(sized(1, 3));
@@ -148,7 +147,7 @@ Test(stranding, jobs_meet_between_tiny_jobs_of_the_same_batch)
 
 		for (size_t i = 0; i < COUNT_OF(jobs); i++)
 			jobs[i] = (struct quay_job){ i % 20 == 10 ? meet : do_nothing, &meeting };
-		submit_after_tiny_jobs(pool, jobs, COUNT_OF(jobs));
+		submit_behind_backlog(pool, jobs, COUNT_OF(jobs));
 		await_eq(gate_arrived(&meeting.gate), 1);
 		seam_intercept(NULL);
 		await_eq(gate_arrived(&meeting.gate), 3);

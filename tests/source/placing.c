@@ -47,6 +47,8 @@ Test(placing, a_non_blocking_job_runs_on_the_producer_even_in_a_full_pool)
 
 Test(placing, a_blocking_job_runs_where_it_was_found_while_another_thread_produces)
 {
+	pretend_cpus(CPUS(0, 3));
+
 	struct quay_pool *pool = create(sized(3, 3));
 
 	feed_start(&feed, pool);
@@ -108,6 +110,8 @@ Test(placing, producing_goes_on_while_every_other_thread_blocks)
 
 Test(placing, a_hand_over_takes_no_lock)
 {
+	pretend_cpus(CPUS(0, 3));
+
 	struct quay_pool *pool = create(sized(3, 3));
 
 	feed_start(&feed, pool);
@@ -145,6 +149,8 @@ Test(placing, an_interrupt_of_the_producer_reaches_no_job)
 
 Test(placing, a_job_that_exits_its_thread_does_not_end_the_source)
 {
+	pretend_cpus(CPUS(0, 3));
+
 	struct quay_pool *pool = create(sized(3, 3));
 
 	feed_start(&feed, pool);

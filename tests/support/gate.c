@@ -25,6 +25,15 @@ void gate_wait(void *arg)
 		futex(&gate->passes, FUTEX_WAIT_PRIVATE, passes);
 }
 
+void gate_spin(void *arg)
+{
+	struct gate *gate = arg;
+	int place = atomic_fetch_add_explicit(&gate->arrived, 1, memory_order_release);
+
+	while (atomic_load_explicit(&gate->passes, memory_order_acquire) <= place)
+		continue;
+}
+
 void gate_release(struct gate *gate, int count)
 {
 	atomic_fetch_add_explicit(&gate->passes, count, memory_order_release);
@@ -42,13 +51,21 @@ int gate_arrived(struct gate *gate)
 	return ticks(&gate->arrived);
 }
 
-void meet(void *arg)
+static struct gate *join(struct meeting *meeting)
 {
-	struct meeting *meeting = arg;
-
 	if (atomic_fetch_add_explicit(&meeting->present, 1, memory_order_relaxed) + 1 == meeting->parties)
 		gate_open(&meeting->gate);
-	gate_wait(&meeting->gate);
+	return &meeting->gate;
+}
+
+void meet(void *meeting)
+{
+	gate_wait(join(meeting));
+}
+
+void meet_spinning(void *meeting)
+{
+	gate_spin(join(meeting));
 }
 
 void tick(void *counter)

@@ -12,6 +12,9 @@ struct gate {
 /* A job that is held until the gate lets it through. It ignores interrupts. */
 void gate_wait(void *gate);
 
+/* The same, but it computes while it waits. */
+void gate_spin(void *gate);
+
 void gate_release(struct gate *gate, int count);
 void gate_open(struct gate *gate);
 int gate_arrived(struct gate *gate);
@@ -24,6 +27,7 @@ struct meeting {
 
 /* A job that is held until `parties` of them run at once. */
 void meet(void *meeting);
+void meet_spinning(void *meeting);
 
 /* A job that adds one to an atomic_int, and what reads it. */
 void tick(void *counter);

@@ -1,10 +1,11 @@
 criterion_dep = dependency('criterion')
 
-# The calls that seam.c wraps.
+# The calls that seam.c and machine.c wrap.
 seam_link_args = []
 foreach call : [
-  'aligned_alloc', 'calloc', 'clock_gettime', 'eventfd', 'malloc', 'mmap64', 'mprotect', 'munmap',
-  'pthread_create', 'pthread_mutex_lock', 'realloc', 'strdup', 'syscall',
+  'aligned_alloc', 'calloc', 'clock_gettime', 'eventfd', 'malloc', 'mmap64', 'mprotect', 'munmap', 'open64',
+  'pthread_attr_setaffinity_np', 'pthread_create', 'pthread_mutex_lock', 'pthread_setschedparam', 'readlink',
+  'realloc', 'sched_getaffinity', 'sched_setaffinity', 'strdup', 'syscall', 'sysconf',
 ]
   seam_link_args += '-Wl,--wrap=' + call
 endforeach
@@ -18,7 +19,8 @@ endforeach
 
 support_lib = static_library(
   'support',
-  'check.c', 'flood.c', 'gate.c', 'ledger.c', 'pools.c', 'runner.c', 'seam.c', 'task_flood.c', 'threads.c',
+  'check.c', 'computing.c', 'flood.c', 'gate.c', 'ledger.c', 'machine.c', 'pools.c', 'runner.c', 'seam.c',
+  'task_flood.c', 'threads.c',
   c_args: support_args,
   dependencies: [criterion_dep, quay_static_dep.partial_dependency(includes: true)],
 )

@@ -20,6 +20,14 @@ struct quay_config sized(int min_threads, int max_threads)
 	return config;
 }
 
+struct quay_config limited(int min_threads, int max_threads, int parallelism)
+{
+	struct quay_config config = sized(min_threads, max_threads);
+
+	config.parallelism = parallelism;
+	return config;
+}
+
 struct quay_pool *create(struct quay_config config)
 {
 	struct quay_pool *pool = NULL;
@@ -54,6 +62,14 @@ int resize(struct quay_pool *pool, int min_threads, int max_threads)
 	config.min_threads = min_threads;
 	config.max_threads = max_threads;
 	return quay_pool_set_config(pool, &config);
+}
+
+void set_parallelism(struct quay_pool *pool, int parallelism)
+{
+	struct quay_config config = config_of(pool);
+
+	config.parallelism = parallelism;
+	assert_ok(quay_pool_set_config(pool, &config));
 }
 
 void set_idle_timeout(struct quay_pool *pool, uint64_t idle_timeout)
@@ -149,7 +165,7 @@ void hold(struct quay_pool *pool, struct gate *gate, int count)
 	await_eq(gate_arrived(gate), before + count);
 }
 
-void submit_after_tiny_jobs(struct quay_pool *pool, const struct quay_job *jobs, size_t count)
+void submit_behind_backlog(struct quay_pool *pool, const struct quay_job *jobs, size_t count)
 {
 	static struct gate start;
 

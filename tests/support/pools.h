@@ -12,6 +12,8 @@
 
 /* The defaults with these sizes, and no reserve. */
 struct quay_config sized(int min_threads, int max_threads);
+/* The same, with a limit on computing jobs. */
+struct quay_config limited(int min_threads, int max_threads, int parallelism);
 
 struct quay_pool *create(struct quay_config config);
 void destroy(struct quay_pool *pool);
@@ -20,6 +22,7 @@ void drain(struct quay_pool *pool);
 struct quay_config config_of(const struct quay_pool *pool);
 /* Returns what quay_pool_set_config() does. */
 int resize(struct quay_pool *pool, int min_threads, int max_threads);
+void set_parallelism(struct quay_pool *pool, int parallelism);
 void set_idle_timeout(struct quay_pool *pool, uint64_t idle_timeout);
 
 struct quay_lease *acquire(struct quay_pool *pool, int threads);
@@ -38,9 +41,9 @@ void submit_many(struct quay_pool *pool, int count, quay_fn fn, void *arg);
 int fill(struct quay_pool *pool, quay_fn fn, void *arg);
 /* Submits `count` jobs that wait at `gate`, and waits until they all run. */
 void hold(struct quay_pool *pool, struct gate *gate, int count);
-/* Has a pool's only worker meet `jobs` at the end of a backlog of tiny ones, through which it sprints unless
- * a sanitizer slows it down. It leaves refuse_threads() installed, which keeps the worker alone. */
-void submit_after_tiny_jobs(struct quay_pool *pool, const struct quay_job *jobs, size_t count);
+/* Has a pool's only worker meet `jobs` at the end of a long backlog. It leaves refuse_threads() installed,
+ * which keeps the worker alone. */
+void submit_behind_backlog(struct quay_pool *pool, const struct quay_job *jobs, size_t count);
 /* Submits `count` jobs that can only end by running all at once, and drains the pool. */
 void assert_jobs_meet(struct quay_pool *pool, int count);
 /* Runs `run(arg)` as a job, and gives its result. */

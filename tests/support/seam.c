@@ -11,9 +11,13 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "wrap.h"
+
 #define MOST_MAPPINGS 4096
+#define SECOND 1000000000
 
 static _Atomic(seam_hook) installed;
+static _Atomic int64_t skipped_time;
 static _Atomic uint64_t calls[CALL_KINDS];
 static _Thread_local uint64_t calls_here[CALL_KINDS];
 
@@ -47,8 +51,7 @@ uint64_t seam_calls_here(enum call call)
 	return calls_here[call];
 }
 
-/* Counts a call and asks the hook. If it is to fail, errno says how. */
-static bool fails(enum call call)
+bool seam_fails(enum call call)
 {
 	seam_hook hook = atomic_load_explicit(&installed, memory_order_relaxed);
 
@@ -122,44 +125,36 @@ size_t seam_resident_bytes(void)
 	return sum_mappings(resident);
 }
 
-/* Declares the real function and begins the definition of its wrapper. meson.build lists them all. */
-#define WRAP(type, name, ...)            \
-	type __real_##name(__VA_ARGS__); \
-	WRAP_DECLARED(type, name, __VA_ARGS__)
-#define WRAP_DECLARED(type, name, ...)   \
-	type __wrap_##name(__VA_ARGS__); \
-	type __wrap_##name(__VA_ARGS__)
-
 WRAP(void *, malloc, size_t size)
 {
-	return fails(CALL_ALLOCATE) ? NULL : __real_malloc(size);
+	return seam_fails(CALL_ALLOCATE) ? NULL : __real_malloc(size);
 }
 
 WRAP_DECLARED(void *, calloc, size_t count, size_t size)
 {
-	return fails(CALL_ALLOCATE) ? NULL : __real_calloc(count, size);
+	return seam_fails(CALL_ALLOCATE) ? NULL : __real_calloc(count, size);
 }
 
 WRAP(void *, realloc, void *old, size_t size)
 {
-	return fails(CALL_ALLOCATE) ? NULL : __real_realloc(old, size);
+	return seam_fails(CALL_ALLOCATE) ? NULL : __real_realloc(old, size);
 }
 
 WRAP(void *, aligned_alloc, size_t alignment, size_t size)
 {
-	return fails(CALL_ALLOCATE) ? NULL : __real_aligned_alloc(alignment, size);
+	return seam_fails(CALL_ALLOCATE) ? NULL : __real_aligned_alloc(alignment, size);
 }
 
 WRAP(char *, strdup, const char *text)
 {
-	return fails(CALL_ALLOCATE) ? NULL : __real_strdup(text);
+	return seam_fails(CALL_ALLOCATE) ? NULL : __real_strdup(text);
 }
 
 /* Meson compiles with 64-bit file offsets, under which glibc gives mmap this name. */
 WRAP(void *, mmap64, void *address, size_t size, int protection, int flags, int fd, off_t offset)
 {
-	void *start =
-	        fails(CALL_MAP) ? MAP_FAILED : __real_mmap64(address, size, protection, flags, fd, offset);
+	void *start = seam_fails(CALL_MAP) ? MAP_FAILED
+	                                   : __real_mmap64(address, size, protection, flags, fd, offset);
 
 	if (start != MAP_FAILED && !(flags & MAP_FIXED))
 		replace_mapping(NULL, start, size);
@@ -174,44 +169,74 @@ WRAP(int, munmap, void *start, size_t size)
 
 WRAP(int, mprotect, void *start, size_t size, int protection)
 {
-	return fails(CALL_MAP) ? -1 : __real_mprotect(start, size, protection);
+	return seam_fails(CALL_MAP) ? -1 : __real_mprotect(start, size, protection);
 }
 
 WRAP_DECLARED(int, pthread_create, pthread_t *thread, const pthread_attr_t *attr, void *(*run)(void *),
               void *arg)
 {
-	return fails(CALL_THREAD) ? errno : __real_pthread_create(thread, attr, run, arg);
+	return seam_fails(CALL_THREAD) ? errno : machine_create_thread(thread, attr, run, arg);
 }
 
 WRAP(int, eventfd, unsigned value, int flags)
 {
-	return fails(CALL_DESCRIPTOR) ? -1 : __real_eventfd(value, flags);
+	return seam_fails(CALL_DESCRIPTOR) ? -1 : __real_eventfd(value, flags);
+}
+
+WRAP(int, pthread_setschedparam, pthread_t thread, int policy, const struct sched_param *param)
+{
+	return seam_fails(CALL_POLICY) ? errno : __real_pthread_setschedparam(thread, policy, param);
+}
+
+void seam_skip_time(uint64_t time)
+{
+	atomic_fetch_add_explicit(&skipped_time, (int64_t)time, memory_order_relaxed);
+}
+
+/* From the kernel's clock to the test's (1), or back (-1). */
+static struct timespec shifted(struct timespec time, int direction)
+{
+	int64_t shift = direction * atomic_load_explicit(&skipped_time, memory_order_relaxed);
+	int64_t nanoseconds = time.tv_nsec + shift % SECOND + SECOND;
+
+	time.tv_sec += shift / SECOND + nanoseconds / SECOND - 1;
+	time.tv_nsec = nanoseconds % SECOND;
+	return time;
 }
 
 WRAP(int, clock_gettime, clockid_t clock, struct timespec *time)
 {
-	fails(CALL_CLOCK);
-	return __real_clock_gettime(clock, time);
+	seam_fails(CALL_CLOCK);
+
+	int result = __real_clock_gettime(clock, time);
+
+	if (result == 0 && clock == CLOCK_MONOTONIC)
+		*time = shifted(*time, 1);
+	return result;
 }
 
 WRAP(int, pthread_mutex_lock, pthread_mutex_t *mutex)
 {
-	fails(CALL_LOCK);
+	seam_fails(CALL_LOCK);
 	return __real_pthread_mutex_lock(mutex);
 }
 
 /* Like syscall() itself, this takes six arguments whether or not the caller passed them. */
 WRAP_DECLARED(long, syscall, long number, long a, long b, long c, long d, long e, long f)
 {
-	if (number == SYS_membarrier && fails(CALL_FENCE))
-		return -1;
-	if (number == SYS_futex) {
-		int operation = (int)b & FUTEX_CMD_MASK;
+	int operation = (int)b & FUTEX_CMD_MASK;
+	struct timespec deadline;
 
-		if (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET)
-			fails(CALL_WAKE);
-		else if (fails(CALL_WAIT))
-			return errno == SEAM_SPURIOUS_WAKE ? 0 : -1;
+	if (number != SYS_futex)
+		return __real_syscall(number, a, b, c, d, e, f);
+	if (operation == FUTEX_WAIT_BITSET && d) {
+		seam_fails(CALL_TIMEOUT);
+		deadline = shifted(*(const struct timespec *)d, -1);
+		d = (long)&deadline;
 	}
+	if (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET)
+		seam_fails(CALL_WAKE);
+	else if (seam_fails(CALL_WAIT))
+		return errno == SEAM_SPURIOUS_WAKE ? 0 : -1;
 	return __real_syscall(number, a, b, c, d, e, f);
 }

@@ -12,9 +12,11 @@ enum call {
 	CALL_MAP,        /* mmap, mprotect */
 	CALL_THREAD,     /* pthread_create */
 	CALL_DESCRIPTOR, /* eventfd */
-	CALL_FENCE,      /* membarrier */
+	CALL_POLICY,     /* pthread_setschedparam */
+	CALL_MOVE,       /* sched_setaffinity */
 	CALL_WAIT,       /* a futex wait */
 	CALL_WAKE,       /* a futex wake; it and those below cannot be made to fail */
+	CALL_TIMEOUT,    /* the futex wait that comes next has a deadline */
 	CALL_CLOCK,      /* clock_gettime */
 	CALL_LOCK,       /* pthread_mutex_lock */
 	CALL_KINDS,
@@ -36,6 +38,9 @@ int refuse_threads(enum call call);
 /* Calls so far, failed ones included: by all threads, and by this one. */
 uint64_t seam_calls(enum call call);
 uint64_t seam_calls_here(enum call call);
+
+/* Puts the monotonic clock forward, for the test too. A wait that has begun is no shorter for it. */
+void seam_skip_time(uint64_t time);
 
 /* Bytes that the library has mapped and not unmapped, and those of them that are in memory. */
 size_t seam_mapped_bytes(void);

@@ -5,9 +5,11 @@
 #include <errno.h>
 
 #include "check.h"
+#include "computing.h"
 #include "flood.h"
 #include "gate.h"
 #include "ledger.h"
+#include "machine.h"
 #include "pools.h"
 #include "seam.h"
 #include "task_flood.h"

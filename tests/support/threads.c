@@ -184,6 +184,23 @@ uint64_t new_threads_cpu_time(void)
 	return time;
 }
 
+static bool are_all_asleep(void)
+{
+	uint64_t before = new_threads_cpu_time();
+	int tids[MOST_THREADS] = { 0 }, count = new_threads(tids, MOST_THREADS);
+
+	for (int i = 0; i < count; i++)
+		if (!is_asleep(tids[i]))
+			return false;
+	/* None has run meanwhile, so none has woken another. */
+	return new_threads_cpu_time() == before;
+}
+
+void await_all_asleep(void)
+{
+	await(are_all_asleep());
+}
+
 int allowed_cpus(void)
 {
 	cpu_set_t set;

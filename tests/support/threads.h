@@ -46,6 +46,8 @@ int new_threads(int *tids, int count);
 /* The CPU time that those threads have used. */
 uint64_t new_threads_cpu_time(void);
 uint64_t cpu_time_of(int tid);
+/* Waits for a moment at which they all sleep. */
+void await_all_asleep(void);
 void note_first_threads(void);
 
 /* The CPUs that this thread may use: how many, and the one at `index` among them. */
