@@ -40,6 +40,7 @@ Test(config, has_the_documented_defaults)
 	assert_eq(config.min_threads, QUAY_AUTO);
 	assert_eq(config.max_threads, 200);
 	assert_eq(config.reserved_threads, QUAY_AUTO);
+	assert_eq(config.parallelism, QUAY_AUTO);
 	assert_eq(config.low_threads_threshold, 1);
 	assert_eq(config.spawn_threshold, 0);
 	assert_eq(config.idle_timeout, QUAY_SEC(60));
@@ -97,12 +98,13 @@ Test(config, auto_is_resolved)
 Test(config, each_mistake_has_its_own_sentence)
 {
 	struct quay_config config;
-	const char *sentences[4];
+	const char *sentences[5];
 
 	sentences[0] = REFUSED(min_threads, 5);
 	sentences[1] = REFUSED(cpus, "");
 	sentences[2] = REFUSED(stack_size, 1024);
 	sentences[3] = REFUSED(reserved_threads, 4);
+	sentences[4] = REFUSED(parallelism, 0);
 	for (size_t i = 0; i < COUNT_OF(sentences); i++)
 		for (size_t j = 0; j < i; j++)
 			cr_assert_str_neq(sentences[i], sentences[j]);
@@ -122,6 +124,8 @@ Test(config, limits_are_exact)
 	ACCEPTED(max_threads, 1);
 	ACCEPTED(min_threads, 4);
 	ACCEPTED(reserved_threads, 3);
+	ACCEPTED(parallelism, 1);
+	ACCEPTED(parallelism, INT32_MAX);
 	REFUSED(idle_timeout, 0);
 	ACCEPTED(idle_timeout, 1);
 	ACCEPTED(idle_timeout, QUAY_FOREVER);
@@ -145,6 +149,8 @@ Test(config, nonsense_is_refused)
 	REFUSED(size, 0);
 	REFUSED(min_threads, -2);
 	REFUSED(reserved_threads, -2);
+	REFUSED(parallelism, -2);
+	REFUSED(parallelism, INT32_MIN);
 	REFUSED(name, "");
 	REFUSED(low_threads_threshold, -1);
 	REFUSED(spawn_threshold, -1);

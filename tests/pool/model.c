@@ -2,6 +2,7 @@
  * has one state to settle in after each call. QUAY_TEST_SEED and QUAY_TEST_SEQUENCES choose the sequences. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "support.h"
 
@@ -13,6 +14,7 @@ SUITE_WITH_TIMEOUT(model, 600);
 static struct model {
 	bool started;
 	int max_threads, max_queued;
+	int parallelism; /* 0 while it is the pool's choice */
 	int running, queued, leased;
 	int submitted, completed, cancelled, rejected;
 	struct {
@@ -45,10 +47,21 @@ static void expect_admission(int result, int jobs, int when_full)
 	model.queued += result ? 0 : jobs;
 }
 
+static void say_so_and_wait(void *arg)
+{
+	quay_will_block();
+	gate_wait(arg);
+}
+
+static quay_fn held_job(void)
+{
+	return roll(2) ? gate_wait : say_so_and_wait;
+}
+
 static int submit_held_job(void *unused)
 {
 	(void)unused;
-	return quay_submit(pool, gate_wait, &gate);
+	return quay_submit(pool, held_job(), &gate);
 }
 
 static void submit(void)
@@ -59,7 +72,7 @@ static void submit(void)
 
 static void submit_wait(void)
 {
-	expect_admission(quay_submit_wait(pool, gate_wait, &gate, 0), 1, -ETIMEDOUT);
+	expect_admission(quay_submit_wait(pool, held_job(), &gate, 0), 1, -ETIMEDOUT);
 }
 
 static void submit_batch(void)
@@ -68,7 +81,7 @@ static void submit_batch(void)
 	int count = 1 + roll(COUNT_OF(jobs));
 
 	for (int i = 0; i < count; i++)
-		jobs[i] = (struct quay_job){ gate_wait, &gate };
+		jobs[i] = (struct quay_job){ held_job(), &gate };
 	expect_admission(quay_submit_batch(pool, jobs, (size_t)count), count, -EAGAIN);
 }
 
@@ -77,7 +90,7 @@ static void try_execute(void)
 	if (!model.started)
 		return;
 
-	int result = quay_try_execute(pool, gate_wait, &gate);
+	int result = quay_try_execute(pool, held_job(), &gate);
 
 	/* A thread that could be started is not a ready one. */
 	if (result == 0 && free_threads() > 0)
@@ -108,6 +121,17 @@ static void change_sizes(void)
 	assert_eq(resize(pool, min_threads, max_threads), fits ? 0 : -ENOSPC);
 	if (fits)
 		model.max_threads = max_threads;
+}
+
+/* No job computes, so nothing else may change. */
+static void change_parallelism(void)
+{
+	int parallelism = 1 + roll(MOST_THREADS + 1);
+
+	/* To write back what was read changes nothing. */
+	if (parallelism != config_of(pool).parallelism)
+		model.parallelism = parallelism;
+	set_parallelism(pool, parallelism);
 }
 
 static void acquire_or_release(void)
@@ -178,15 +202,29 @@ static void await_agreement(void)
 	assert_eq(stats(pool).submitted, model.submitted);
 	assert_eq(stats(pool).cancelled, model.cancelled);
 	assert_eq(stats(pool).rejected, model.rejected);
+	if (model.parallelism)
+		assert_eq(config_of(pool).parallelism, MIN(model.parallelism, model.max_threads));
 	assert_eq(quay_pool_state(pool), model.started ? QUAY_STARTED : QUAY_STOPPED);
 }
 
 static void run_sequence(void)
 {
 	static void (*const calls[])(void) = {
-		submit,      submit,        submit_wait,  submit_batch,       try_execute,        finish_some,
-		finish_some, check_drain,   change_sizes, acquire_or_release, acquire_or_release, start,
-		start,       stop_or_abort,
+		submit,
+		submit,
+		submit_wait,
+		submit_batch,
+		try_execute,
+		finish_some,
+		finish_some,
+		check_drain,
+		change_sizes,
+		acquire_or_release,
+		acquire_or_release,
+		start,
+		start,
+		stop_or_abort,
+		change_parallelism,
 	};
 	struct quay_config config = sized(0, 1 + roll(MOST_THREADS));
 

@@ -19,6 +19,12 @@ static void block_briefly(void *unused)
 	nap(QUAY_US(100));
 }
 
+static void say_so_and_block(void *unused)
+{
+	quay_will_block();
+	block_briefly(unused);
+}
+
 static int offer_mixed(struct submitter *submitter)
 {
 	switch (random_below(&submitter->seed, 10000)) {
@@ -29,6 +35,8 @@ static int offer_mixed(struct submitter *submitter)
 	case 2:
 	case 3:
 		return quay_submit(submitter->pool, block_briefly, NULL);
+	case 4:
+		return quay_submit(submitter->pool, say_so_and_block, NULL);
 	default:
 		return offer_any_or_task(submitter);
 	}
@@ -38,7 +46,7 @@ static void lease_a_thread(struct quay_pool *pool)
 {
 	struct quay_lease *lease = acquire(pool, 1);
 
-	assert_ok(quay_lease_run(lease, block_briefly, NULL));
+	assert_ok(quay_lease_run(lease, say_so_and_block, NULL));
 	assert_ok(quay_lease_release(lease, PATIENCE));
 }
 
@@ -55,6 +63,9 @@ static void upset(struct quay_pool *pool, uint64_t *seed)
 		break;
 	case 2:
 		lease_a_thread(pool);
+		break;
+	case 3:
+		set_parallelism(pool, random_below(seed, 2) ? QUAY_AUTO : (int)max_threads - 1);
 		break;
 	default:
 		assert_ok(resize(pool, (int)random_below(seed, max_threads), (int)max_threads));
