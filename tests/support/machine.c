@@ -123,11 +123,14 @@ WRAP(int, pthread_attr_setaffinity_np, pthread_attr_t *attr, size_t size, const 
 	return 0;
 }
 
-/* A sanitizer calls this before it is ready to check anything. */
 long __real_sysconf(int name);
 long __wrap_sysconf(int name);
 
-__attribute__((no_sanitize("address", "thread"))) long __wrap_sysconf(int name)
+/* A sanitizer calls this before it is ready to check anything. */
+#if __has_attribute(disable_sanitizer_instrumentation)
+__attribute__((disable_sanitizer_instrumentation))
+#endif
+long __wrap_sysconf(int name)
 {
 	return name == _SC_NPROCESSORS_CONF && cpuset() ? CPU_COUNT_PRETENDED : __real_sysconf(name);
 }
