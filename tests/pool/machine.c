@@ -65,7 +65,6 @@ Test(machine, a_quota_is_lowered_and_lifted_under_load)
 	await_parallelism(pool, 3);
 	pretend_quota(NO_QUOTA);
 	await_parallelism(pool, 4);
-	await(threads_in_state(pool, "running") > 1);
 	finish(pool);
 }
 

@@ -72,6 +72,8 @@ static struct quay_pool *create_small_pool(void)
 {
 	struct quay_config config = sized(2, 6);
 
+	/* Production is handed over only while a CPU is free. */
+	pretend_cpus(CPUS(0, 3));
 	config.max_queued = 4;
 	config.reserved_threads = 1;
 	config.idle_timeout = QUAY_MS(1);
