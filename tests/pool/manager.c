@@ -64,6 +64,30 @@ Test(manager, a_fixed_pool_with_a_cpu_for_each_worker_has_no_watcher)
 	}
 }
 
+Test(manager, a_fixed_pool_that_spins_has_no_watcher_either)
+{
+	static struct treadmill treadmill;
+	struct quay_config config = sized(2, 2);
+
+	pretend_cpus(CPUS(0, 2));
+	config.idle = QUAY_IDLE_SPIN;
+	config.spin_threads = 2;
+
+	struct quay_pool *pool = create(config);
+
+	seam_intercept(count_waits);
+	for (int round = 0; round < 8; round++) {
+		seam_skip_time(QUAY_SEC(100));
+		treadmill_start(&treadmill, pool, 3);
+		treadmill_await(&treadmill, 20);
+		treadmill_end(&treadmill, pool);
+	}
+	/* The start may still be ending: the manager's first wait, and one more for each new worker. */
+	assert_le(ticks(&rounds), 1 + 2);
+	assert_eq(ticks(&timed_waits), 0);
+	destroy(pool);
+}
+
 /* A slow machine only lowers the count, and raises the allowance. */
 static void assert_does_not_spin(void)
 {
