@@ -3,7 +3,8 @@
 
 SUITE_WITH_TIMEOUT(cycles, 600);
 
-#define THREADS 16
+/* A round waits for the manager, which looks for idle threads only every few milliseconds. */
+#define THREADS 128
 
 Test(cycles, of_growth_and_shrinking_overflow_nothing)
 {
