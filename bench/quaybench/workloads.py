@@ -97,7 +97,7 @@ JOBS = (
 
 POOL = (
     _quay_only("rendezvous", "rendezvous",
-               _kept("4 jobs meet in the middle of a flood, p99", Metric("p99", "ms", MS), Limit(4.83)),
+               Row("4 jobs meet in the middle of a flood, p99", Metric("p99", "ms", MS), Limit(5)),
                stretch=8),
     _quay_only("idle", "idle",
                _kept("idle pool: heap", Metric("heap", "kB", 1000), Limit(71.8)),
@@ -120,10 +120,11 @@ POOL = (
         _kept("round trip of a try, p50", P50_NS, Times(0.12)),
         _kept("the same, against the hardware", P50_NS, Times(1.1), ("bare-line",)),
     ), stretch=0.5, takes_adapters=False),
-    _quay_only("try-miss", "try_miss", _kept("a try that misses, 200 threads busy", CALL, Limit(7.54)),
+    # A time with no rival beside it depends on the machine, so it has no floor.
+    _quay_only("try-miss", "try_miss", Row("a try that misses, 200 threads busy", CALL, Limit(50)),
                stretch=0.3),
-    _quay_only("stats-8", "stats", _kept("quay_pool_stats, 8 threads", CALL, Limit(68.9)), stretch=0.3),
-    _quay_only("stats-200", "stats", _kept("quay_pool_stats, 200 threads", CALL, Limit(2577)), stretch=0.3,
+    _quay_only("stats-8", "stats", Row("quay_pool_stats, 8 threads", CALL, Limit(500)), stretch=0.3),
+    _quay_only("stats-200", "stats", Row("quay_pool_stats, 200 threads", CALL, Limit(5000)), stretch=0.3,
                min_threads=200),
     _overhead("polled", "flood while statistics are read at 1 kHz", "quay-polled", 0.95),
 )

@@ -146,6 +146,19 @@ Test(submit_wait, refuses_to_deadlock_the_only_thread)
 	finish(pool, 0);
 }
 
+Test(submit_wait, refuses_a_job_that_a_shrink_leaves_on_the_only_thread)
+{
+	struct quay_pool *pool = without_a_queue(2);
+	struct errand job = { .run = wait_for_room, .arg = pool };
+
+	hold(pool, &gate, 1);
+	assert_ok(quay_submit(pool, errand_job, &job));
+	await_blocked(&job);
+	assert_ok(resize(pool, 1, 1));
+	assert_eq(errand_result(&job), -EDEADLK);
+	finish(pool, 0);
+}
+
 static int wait_for_room_together(void *pool)
 {
 	static struct meeting meeting = { .parties = 3 };
