@@ -50,7 +50,9 @@ int main()
 	               !check<recycling_model>("recycling") + !check<credit_model>("credit") +
 	               !check<drain_model>("drain") + !check<park_model>("park") +
 	               !check<searcher_model>("searcher") + !check<hold_model>("hold") +
-	               !check<event_model>("event") + !check<mailbox_model>("mailbox");
+	               !check<event_model>("event") + !check<mailbox_model>("mailbox") +
+	               !check<call_model>("call") + !check<waiter_model>("waiter") +
+	               !check<holder_model>("holder") + !check<subtotal_model>("subtotal");
 
 	return failures != 0;
 }

@@ -91,7 +91,7 @@ struct credit_model : rl::test_suite<credit_model, 2> {
 		if (index == 0) {
 			spent.store(1, release, $);
 			tail.cas(HAS_CREDIT, SPENT, needed("lane_extend", release), $);
-		} else if (tail.load(needed("set_credit", seq_cst), $) == SPENT) {
+		} else if (tail.load(needed("account_set_credit", seq_cst), $) == SPENT) {
 			RL_ASSERT(spent.load(acquire, $) == 1);
 		} else {
 			tail.cas(HAS_CREDIT, REVOKED, seq_cst, $);
@@ -99,7 +99,7 @@ struct credit_model : rl::test_suite<credit_model, 2> {
 	}
 };
 
-/* end_job() against admission_is_quiet(): a job that is seen to be finished is seen to have been accepted,
+/* end_job() against occupancy_is_zero(): a job that is seen to be finished is seen to have been accepted,
  * and its work is visible. */
 struct drain_model : rl::test_suite<drain_model, 2> {
 	word spent, completed;
@@ -111,8 +111,71 @@ struct drain_model : rl::test_suite<drain_model, 2> {
 			spent.store(1, release, $);
 			output($) = 1;
 			completed.store(1, needed("own_counter_add", release), $);
-		} else if (completed.load(needed("sum_tallies", acquire), $)) {
+		} else if (completed.load(needed("tally_finished", acquire), $)) {
 			RL_ASSERT(spent.load(acquire, $) == 1 && output($) == 1);
 		}
+	}
+};
+
+/* show() against forget_holder(): a hold that shows a listing ends up in the bitmap. */
+struct holder_model : rl::test_suite<holder_model, 2> {
+	word hold, bit;
+
+	void before()
+	{
+		bit.store(1, relaxed, $);
+	}
+
+	void thread(unsigned index)
+	{
+		if (index == 0) {
+			hold.store(1, needed("show", seq_cst, release), $);
+			bitmap_add(needed("bitmap_add: the load", seq_cst, acquire));
+		} else {
+			bit.fetch_and(0, needed("bitmap_remove", seq_cst, acq_rel), $);
+			if (hold.load(needed("forget_holder", seq_cst, acquire), $))
+				bitmap_add(seq_cst);
+		}
+	}
+
+	void bitmap_add(rl::memory_order order)
+	{
+		if (!bit.load(order, $))
+			bit.fetch_or(1, seq_cst, $);
+	}
+
+	void after()
+	{
+		RL_ASSERT(bit.load(relaxed, $));
+	}
+};
+
+/* sum_shard() against a job's end and subtotal_invalidate(): no sum that lacks the job is left standing. */
+struct subtotal_model : rl::test_suite<subtotal_model, 2> {
+	enum {
+		INVALID,
+		STALE_SUM,
+		TOKEN,
+		FRESH_SUM
+	};
+	word completed, subtotal;
+
+	void thread(unsigned index)
+	{
+		if (index == 0) {
+			completed.store(1, release, $);
+			full_fence("the fence after a job", $);
+			if (subtotal.load(seq_cst, $))
+				subtotal.store(INVALID, seq_cst, $);
+		} else {
+			subtotal.exchange(TOKEN, seq_cst, $);
+			full_fence("sum_shard", $);
+			subtotal.cas(TOKEN, completed.load(acquire, $) ? FRESH_SUM : STALE_SUM, seq_cst, $);
+		}
+	}
+
+	void after()
+	{
+		RL_ASSERT(subtotal.load(relaxed, $) != STALE_SUM);
 	}
 };

@@ -7,6 +7,8 @@ enum mail {
 	BUSY,
 	SPINNING,
 	PARKED,
+	WATCHING,
+	CALLED,
 	NUDGED,
 	JOB,
 	WRITING = 16
@@ -85,6 +87,33 @@ struct searcher_model : handshake<searcher_model> {
 	}
 };
 
+/* A submitter leaves its job to a standby that has been called already. That one must find the job once it
+ * has answered, with ck's relaxed loads. */
+struct call_model : handshake<call_model> {
+	word ring_tail, mailbox;
+
+	void before()
+	{
+		mailbox.store(CALLED, relaxed, $);
+	}
+
+	bool producer()
+	{
+		const char *side = "sched_list";
+
+		ring_tail.cas(0, 1, strict(side, acq_rel), $);
+		full_fence(side, $);
+		return mailbox.load(strict(side, acquire), $) != CALLED;
+	}
+
+	bool consumer()
+	{
+		mailbox.cas(CALLED, WATCHING, seq_cst, $);
+		full_fence("idle_answer_call", $);
+		return ring_tail.load(relaxed, $);
+	}
+};
+
 /* show() and the wake check, against a worker that parks and then looks in the holds. */
 struct hold_model : handshake<hold_model> {
 	word hold, mailbox;
@@ -105,7 +134,7 @@ struct hold_model : handshake<hold_model> {
 	}
 };
 
-/* A job's end against a thread that waits for room, or for quiet. */
+/* A job's end against a thread that waits for quiet. */
 struct event_model : handshake<event_model> {
 	word completed, event;
 
@@ -120,6 +149,27 @@ struct event_model : handshake<event_model> {
 	{
 		event.fetch_or(1, seq_cst, $);
 		full_fence("event_arm", $);
+		return completed.load(acquire, $);
+	}
+};
+
+/* waiters_join() against a job's end and admission_report_room(). The waiter is on the ring, which ck reads
+ * with relaxed loads, and finds the subtotal invalid. */
+struct waiter_model : handshake<waiter_model> {
+	word completed, queued, ring_tail;
+
+	bool producer()
+	{
+		completed.store(1, release, $);
+		full_fence("the fence after a job", $);
+		return queued.load(seq_cst, $) && ring_tail.load(relaxed, $);
+	}
+
+	bool consumer()
+	{
+		queued.fetch_add(1, seq_cst, $);
+		ring_tail.cas(0, 1, seq_cst, $);
+		full_fence("waiters_join", $);
 		return completed.load(acquire, $);
 	}
 };
