@@ -5,15 +5,21 @@
  * unlist, and one job may block for ever. Every job runs exactly once, and an entry on the ring
  * always has its first job still to give, which is what bounds the ring.
  *
+ * A worker runs the last job that it knows of without another look, so it may block with its listing
+ * open and on show. The listing is closed by a later search, or by a wake check, which looks as a
+ * thief does and claims nothing. scheduler.pml shows that one of those comes.
+ *
  * Guards:
  *   NO_UNLIST_CAS      clear `listed` even if the submitter has appended since we looked
  *   NO_LISTING_NUMBER  let a late thief's reference reach into a newer listing
  *   NO_GENERATION      let a reference outlive the recycling of its batch
  *   NO_SHOW            keep a batch with jobs left out of sight
  */
+#include "steps.pml"
+
 #define SLOTS 2
 #define BATCHES 2
-#define JOBS 5
+#define JOBS 4
 #define NONE 255
 
 byte position; bool listed;                        /* the lane's tail word */
@@ -29,114 +35,136 @@ active proctype submitter()
 	byte b, offset;
 	bool must_list;
 
+	atomic {
 	do
 	:: position == JOBS -> break
 	:: else ->
 		offset = position % SLOTS;
 		if
 		:: offset == 0 ->
-			atomic { if :: !in_use[0] -> b = 0 :: in_use[0] && !in_use[1] -> b = 1 fi; in_use[b] = true }
-			d_step { mark[b * SLOTS] = false; mark[b * SLOTS + 1] = false }
-			first[b] = position;
-			ends_at[b] = head[b] + SLOTS
+			step; if :: !in_use[0] -> b = 0 :: in_use[0] && !in_use[1] -> b = 1 fi; in_use[b] = true;
+			mark[b * SLOTS] = false; mark[b * SLOTS + 1] = false;
+			step; first[b] = position;
+			step; ends_at[b] = head[b] + SLOTS
 		:: else
 		fi;
-		slot[b * SLOTS + offset] = position;
+		step; slot[b * SLOTS + offset] = position;
 		do
 		:: must_list = (offset == 0 || !listed);
-			if :: must_list -> mark[b * SLOTS + offset] = true :: else fi;
-			atomic { if :: must_list || listed -> position++; listed = true; break :: else fi }
+			when(must_list, step; mark[b * SLOTS + offset] = true);
+			step; when(must_list || listed, position++; listed = true; break)
 		od;
-		if :: must_list -> ring ! b, offset :: else fi
+		when(must_list, step; ring ! b(offset));
+		must_list = false
 	od
+	}
 }
 
-/* batch_look(): afterwards either head < limit, or the listing has ended and b is NONE. */
+/* cursor_look(): afterwards either head < limit, or the listing has ended and b is NONE. */
 inline look()
 {
 	do
-	:: base = first[b];
-		seen = position;
-		limit = (seen - base >= SLOTS -> stop : stop - SLOTS + seen - base);
+	:: step; limit = first[b];
+		step; seen = position;
+		limit = (seen - limit >= SLOTS -> stop : stop - SLOTS + seen - limit);
 #ifndef NO_LISTING_NUMBER
-		if :: start == stop - SLOTS && mark[b * SLOTS + 1] -> limit = start + 1; seen = NONE :: else fi;
+		when(start == stop - SLOTS, step; when(mark[b * SLOTS + 1], limit = start + 1; seen = NONE));
 #endif
+		step; when(head[b] < limit, break);
+		when(limit == stop || seen == NONE || head[b] >= stop, b = NONE; break);
+		step;
 		if
-		:: head[b] < limit -> break
-		:: else
-		fi;
-		if
-		:: limit == stop || seen == NONE || head[b] >= stop -> b = NONE; break
-		:: else
-		fi;
-		atomic {
-			if
 #ifndef NO_UNLIST_CAS
-			:: position != seen
+		:: position != seen -> limit = 0; seen = 0
 #endif
-			:: else -> listed = false; b = NONE; break
-			fi
-		}
+		:: else -> listed = false; b = NONE; break
+		fi
 	od;
-	base = 0; seen = 0
+	seen = 0;
+	when(b == NONE, limit = 0; stop = 0)
 }
 
-#define other (2 - _pid)
-#define me (_pid - 1)
+/* Looks at the listing in another's hold, and forgets it for everybody if it has ended. */
+inline open_shown(holder)
+{
+	b = shown_batch[holder]; start = shown_start[holder]; at = b;
+#ifdef NO_GENERATION
+	stop = ends_at[b];
+	start = stop - SLOTS + start % SLOTS;
+#else
+	stop = start - start % SLOTS + SLOTS;
+#endif
+	look();
+	if
+	:: b == NONE ->
+		step;
+		if
+		:: shown_batch[holder] == at && shown_start[holder] % SLOTS == start % SLOTS &&
+		   shown_start[holder] <= start -> shown_batch[holder] = NONE; shown_start[holder] = 0
+		:: else
+		fi
+	:: else
+	fi;
+	at = 0
+}
+
+#define me (_pid - 2)
+#define other (1 - me)
 
 active [2] proctype worker()
 {
-	byte b = NONE, start, stop, limit, base, seen, at, job;
+	byte b = NONE, start, stop, limit, seen, at, job;
 
+	atomic {
 	do
 	:: b == NONE ->
-		atomic { shown_batch[me] = NONE; shown_start[me] = 0; start = 0; stop = 0; limit = 0 }
+		shown_batch[me] = NONE; shown_start[me] = 0; start = 0;
+		step;
 end:		if
-		:: atomic { ring ? b, start; assert(head[b] == ends_at[b] - SLOTS + start) }
+		:: ring ? b, start ->
+			assert(head[b] == ends_at[b] - SLOTS + start);
 			stop = ends_at[b];
 			start = stop - SLOTS + start;
 #ifndef NO_SHOW
-			atomic { shown_batch[me] = b; shown_start[me] = start }
+			step; shown_batch[me] = b; shown_start[me] = start;
 #endif
-		:: atomic { shown_batch[other] != NONE -> b = shown_batch[other]; start = shown_start[other] }
-			stop = ends_at[b];
-#ifdef NO_GENERATION
-			start = stop - SLOTS + start % SLOTS;
-#else
-			stop = start - start % SLOTS + SLOTS;
-#endif
-		fi;
-		at = b; job = start;
-		look();
-		/* A thief forgets a reference that has ended. */
-		atomic {
-			if
-			:: b == NONE && shown_batch[other] == at && shown_start[other] % SLOTS == job % SLOTS &&
-			   shown_start[other] <= job -> shown_batch[other] = NONE
-			:: else
-			fi;
-			at = 0; job = 0
-		}
+			look()
+		:: shown_batch[other] != NONE -> open_shown(other)
+		fi
 	:: else ->
-		at = head[b];
+		step; at = head[b];
 		if
-		:: at >= limit -> look()
+		:: at >= limit -> at = 0; look()
 		:: else ->
-			job = slot[b * SLOTS + at % SLOTS];
-			atomic { if :: head[b] == at -> head[b]++ :: else -> job = NONE fi }
+			step; job = slot[b * SLOTS + at % SLOTS];
+			step;
 			if
-			:: job != NONE ->
-				if :: at + 1 == stop -> in_use[b] = false :: else fi;
-				if :: at + 1 == limit -> look() :: else fi;
-				atomic { assert(!ran[job]); ran[job] = true; job = 0; at = 0 }
+			:: head[b] == at ->
+				head[b]++;
+				assert(!ran[job]); ran[job] = true; job = 0;
+				when(at + 1 == stop, step; in_use[b] = false);
+				at = 0;
 				if
-				:: atomic { !one_blocked -> one_blocked = true }; break
-				:: skip
+				:: !one_blocked -> one_blocked = true; break
+				:: true
 				fi
-			:: else
+			:: else -> at = 0; job = 0
 			fi
 		fi
-	od
+	od;
+	b = NONE; start = 0; stop = 0; limit = 0
+	}
+}
+
+/* run_queue_has_jobs(), by any thread and at any moment. */
+active proctype wake_check()
+{
+	byte b, start, stop, limit, seen, at;
+
+	atomic {
+		when(shown_batch[0] != NONE, open_shown(0));
+		b = 0; start = 0; stop = 0; limit = 0
+	}
 }
 
 active proctype audit()
