@@ -2,6 +2,9 @@
 
 #include "os/futex.h"
 
+/* Takes one from the low half of `woken`, and adds one to the high half. */
+#define ONE_HAS_LEFT ((UINT64_C(1) << 32) - 1)
+
 enum waiter_state {
 	WAITER_NONE,
 	WAITER_QUEUED,
@@ -45,9 +48,9 @@ static void wake_oldest(struct waiters *waiters)
 void waiters_wake_for_room(struct waiters *waiters)
 {
 	while (ring_length(waiters->ring)) {
-		uint32_t woken = atom_load(&waiters->woken, seq_cst);
+		uint64_t woken = atom_load(&waiters->woken, seq_cst);
 
-		if (occupancy_room(waiters->occupancy) <= woken)
+		if (occupancy_room(waiters->occupancy) <= (uint32_t)woken)
 			return;
 		if (atom_cas(&waiters->woken, &woken, woken + 1, seq_cst, relaxed))
 			wake_oldest(waiters);
@@ -88,6 +91,6 @@ void waiters_leave(struct waiters *waiters, struct account *account)
 	if (atom_cas(&account->waiter, &queued, WAITER_GONE, seq_cst, seq_cst))
 		return;
 	atom_store(&account->waiter, WAITER_NONE, relaxed);
-	atom_sub(&waiters->woken, 1, seq_cst);
+	atom_add(&waiters->woken, ONE_HAS_LEFT, seq_cst);
 	waiters_wake_for_room(waiters);
 }

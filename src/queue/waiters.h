@@ -3,7 +3,7 @@
  *
  * The rule: while there are more free places than waiters on their way to take one, wake the oldest. Whoever
  * changes any of the three applies it, so room is never left unused, and no crowd wakes for one place.
- * tests/models/room.pml checks this.
+ * tests/models/waiters.pml checks this.
  */
 #pragma once
 
@@ -14,8 +14,8 @@ struct waiters {
 	const struct occupancy *occupancy;
 	struct ring *ring;       /* of account ids + 1, each at most once */
 	_Atomic uint32_t queued; /* at least the ring's length, and cheaper to read */
-	_Atomic uint32_t woken;  /* and yet to leave */
-	_Atomic int tied_up;     /* the pool's own jobs among them, with no timeout */
+	_Atomic uint64_t woken; /* and yet to leave; the high half counts those that have left, against ABA */
+	_Atomic int tied_up;    /* the pool's own jobs among them, with no timeout */
 };
 
 int waiters_init(struct waiters *waiters, const struct occupancy *occupancy, uint32_t max_accounts);
@@ -38,5 +38,5 @@ static inline bool waiters_are_queued(const struct waiters *waiters)
 /* Whether a newcomer who can wait should queue, and not take what may be another's place. */
 static inline bool waiters_come_first(const struct waiters *waiters)
 {
-	return waiters_are_queued(waiters) || atom_load(&waiters->woken, relaxed);
+	return waiters_are_queued(waiters) || (uint32_t)atom_load(&waiters->woken, relaxed);
 }

@@ -8,7 +8,7 @@
  *
  * Nothing here counts searchers, as a count would be one more line to pass between cores with each job.
  * Hints name the mailboxes worth reading instead: the spinners', the standby's and the last to be woken. A
- * stale hint costs only a needless wake-up. tests/models/wake.pml checks this.
+ * stale hint costs only a needless wake-up. tests/models/scheduler.pml checks this.
  */
 #pragma once
 

@@ -8,7 +8,7 @@
  *	Else, call the standby, which starts when it finds a CPU free.
  *	If no thread is parked for either, ask the manager for one.
  *
- * Whoever comes runs the check again, until the queue is empty. tests/models/wake.pml checks this.
+ * Whoever comes runs the check again, until the queue is empty. tests/models/scheduler.pml checks this.
  *
  * To wake a worker for every job that waits would take a burst of computations to max_threads. To wake one
  * whenever a permit is free would preempt a busy submitter, or another pool, for milliseconds. And to take a

@@ -7,8 +7,7 @@
  * is free, and the counts are exact. No waiter is on the ring twice.
  *
  * A wake-up needs a place that no woken waiter has spoken for. So those who are woken never outnumber the places
- * that have been freed and not taken by a woken waiter that has left. The exception is a waker that is held up
- * before its CAS while another waiter is woken and leaves: it may wake one too many.
+ * that have been freed and not taken by a woken waiter that has left.
  *
  * The store of a job's end waits in a buffer until a fence.
  *
@@ -18,6 +17,7 @@
  *   NO_LEAVE_CHECK   leave without passing an unused place on
  *   NO_WOKEN_COUNT   wake whenever there is room
  *   NO_WOKEN_CAS     count a waiter as woken although another waker has just done so
+ *   NO_COUNT_OF_LEAVERS  let that CAS succeed after a waiter has been woken and has left
  *   NO_UNDO          count a waiter that has gone as woken
  *   NO_REUSE         come back with a second entry
  */
@@ -32,7 +32,7 @@ chan ring = [WAITERS + 1] of { byte };
 byte queued, woken, room;
 bool buffered_end;
 
-/* For the checks. A thread is lapped if a woken waiter has left with a place since it read `woken`. */
+/* A thread is lapped if a woken waiter has left since it read `woken`, whose high half shows that. */
 byte places, counting, lapped;
 
 #define own_bit (1 << _pid)
@@ -75,8 +75,11 @@ inline wake_for_room()
 #ifdef NO_WOKEN_CAS
 		seen = woken;
 #endif
+#ifdef NO_COUNT_OF_LEAVERS
+		lapped = lapped & ~own_bit;
+#endif
 		if
-		:: woken == seen -> woken++; assert(woken <= places || (lapped & own_bit)); end_count(); wake_oldest()
+		:: woken == seen && !(lapped & own_bit) -> woken++; assert(woken <= places); end_count(); wake_oldest()
 		:: else -> end_count()
 		fi
 	od;
@@ -113,7 +116,8 @@ end_sleep:
 	:: else ->
 		state[me] = NONE;
 		minor_step; woken--;
-		when(has_place, places--; lapped = counting);
+		when(has_place, places--);
+		lapped = counting;
 #ifndef NO_LEAVE_CHECK
 		wake_for_room()
 #endif
