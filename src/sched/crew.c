@@ -77,7 +77,7 @@ static bool has_expired(const struct worker *worker, uint64_t now)
 {
 	uint64_t timeout = atom_load(&worker->sched->limits.idle_timeout, relaxed);
 
-	return idle_state(&worker->idler) == MAIL_PARKED &&
+	return mailbox_state(worker->mailbox) == MAIL_PARKED &&
 	       time_add(atom_load(&worker->idle_since, relaxed), timeout) <= now;
 }
 
@@ -101,7 +101,8 @@ int crew_retire(struct sched *sched, uint64_t now, int count)
 	for (int id = worker_count(sched) - 1; id >= 0 && retired < count; id--) {
 		struct worker *worker = worker_at(sched, id);
 
-		if (has_expired(worker, now) && idle_retire(&sched->idle, &worker->idler)) {
+		if (has_expired(worker, now) && mailbox_retire(worker->mailbox)) {
+			bitmap_remove(&sched->idle.parked, id);
 			headcount_change(&sched->headcount, threads--);
 			retired++;
 		}
@@ -136,7 +137,7 @@ struct crew_counts crew_count(const struct sched *sched)
 
 	for (int id = 0, count = worker_count(sched); id < count; id++) {
 		const struct worker *worker = worker_at(sched, id);
-		enum mail state = idle_state(&worker->idler);
+		enum mail state = mailbox_state(worker->mailbox);
 
 		counts.present += mail_is_present(state);
 		counts.ready += mail_is_ready(state);

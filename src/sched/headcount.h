@@ -22,15 +22,18 @@ struct headcount {
 	};
 };
 
-/* headcount_change(&count, threads++) */
-#define headcount_change(count, change)                                    \
-	do {                                                               \
-		struct headcount seen = atom_load(count, relaxed), next;   \
-		do {                                                       \
-			next = seen;                                       \
-			next.change;                                       \
-		} while (!atom_cas(count, &seen, next, seq_cst, relaxed)); \
-	} while (0)
+/* Makes `change` to a field, if `condition` holds of `seen`: headcount_change_if(&count, seen.max, max--). */
+#define headcount_change_if(count, condition, change)                                               \
+	__extension__({                                                                             \
+		struct headcount seen = atom_load(count, seq_cst), next;                            \
+		bool holds;                                                                         \
+		do {                                                                                \
+			next = seen;                                                                \
+			next.change;                                                                \
+		} while ((holds = (condition)) && !atom_cas(count, &seen, next, seq_cst, seq_cst)); \
+		holds;                                                                              \
+	})
+#define headcount_change(count, change) ((void)headcount_change_if(count, true, change))
 
 /* How many threads there may be. */
 static inline int headcount_limit(struct headcount count)
@@ -47,31 +50,4 @@ static inline bool headcount_needs_attention(struct headcount count)
 static inline bool headcount_summons(struct headcount count)
 {
 	return count.threads > headcount_limit(count) || count.vacancies;
-}
-
-/* Takes the caller out of the count, if there are too many. */
-static inline bool headcount_take_surplus(_Atomic struct headcount *count)
-{
-	struct headcount seen = atom_load(count, seq_cst);
-
-	for (struct headcount next; seen.threads > headcount_limit(seen);) {
-		next = seen;
-		next.threads--;
-		if (atom_cas(count, &seen, next, seq_cst, seq_cst))
-			return true;
-	}
-	return false;
-}
-
-static inline bool headcount_take_vacancy(_Atomic struct headcount *count)
-{
-	struct headcount seen = atom_load(count, seq_cst);
-
-	for (struct headcount next; seen.vacancies;) {
-		next = seen;
-		next.vacancies--;
-		if (atom_cas(count, &seen, next, seq_cst, seq_cst))
-			return true;
-	}
-	return false;
 }

@@ -14,7 +14,10 @@ struct worker {
 	struct slot job;
 	struct permit permit;
 	struct interrupt interrupt;
-	struct idler idler;
+	struct mailbox *mailbox;
+	int spin_place;
+	int64_t spin_credit; /* in nanoseconds; it spins while this is positive */
+	uint64_t jobs_credited, moved_at;
 	bool in_headcount;
 	bool is_fresh;             /* it has slept, and not yet taken a job */
 	bool may_share_cpu;        /* it has started as the standby, or is back from a job that blocked */
@@ -55,6 +58,13 @@ static inline bool worker_is_in_job(const struct worker *worker)
 	return job_number_is_running(interrupt_job_number(&worker->interrupt));
 }
 
+static inline bool is_on_submitters_cpu(const struct sched *sched)
+{
+	int cpu = sched_getcpu();
+
+	return cpu >= 0 && atom_load(&sched->idle.submitter_cpu, relaxed) == cpu;
+}
+
 /* For other threads: returns a job number, and that job if it is running, else a NULL one. */
 uint64_t worker_read_job(const struct worker *worker, struct quay_job *job);
 
@@ -72,6 +82,19 @@ bool worker_find_job(struct worker *self, struct quay_job *job);
 
 /* Is ready until there is mail, or reason to look at the queue (MAIL_BUSY). */
 enum mail worker_rest(struct worker *self, struct quay_job *job);
+
+/* ---- spin.c ---- */
+
+/* Becomes a spinner, if that has been paying and there is a place. */
+bool spin_begin(struct worker *self);
+
+/* True if mail came, and false if it is time to park. */
+bool spin_for_mail(struct worker *self);
+void spin_add_credit(struct worker *self, uint64_t earned, uint64_t spent);
+
+/* The kernel may wake a worker on the CPU of a busy submitter, and leave it there while another is idle.
+ * False if it is still there. */
+bool worker_leave_submitters_cpu(struct worker *self);
 
 /* ---- jobs.c ---- */
 

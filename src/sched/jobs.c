@@ -136,8 +136,9 @@ void worker_has_woken(void)
 {
 	struct worker *self = current_worker;
 
+	/* The permit's state stays, so that the worker asks for it again after this job. */
 	if (self && worker_inside(self->sched))
-		permit_take_again(&self->sched->permits, &self->permit);
+		bitmap_add(&self->sched->permits.holders, self->id);
 }
 
 bool worker_wait(struct event *event, uint32_t key, uint64_t deadline)

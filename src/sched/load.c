@@ -240,5 +240,5 @@ bool load_holder_needs_this_cpu(struct worker *self)
 	struct count count = { 0 };
 
 	count_holders(self, &count, 1);
-	return count.one_waits_here || (count.holders && idle_is_on_submitters_cpu(&self->sched->idle));
+	return count.one_waits_here || (count.holders && is_on_submitters_cpu(self->sched));
 }

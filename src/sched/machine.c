@@ -32,7 +32,7 @@ static void apply(struct sched *sched)
 
 	atom_store(&sched->machine.cpu_count, cpus, relaxed);
 	atom_store(&sched->permits.cpus, MIN(cpus, quota), relaxed);
-	idle_allow_spinners(&sched->idle, spinners_allowed(sched, quota));
+	atom_store(&sched->idle.spin_places, spinners_allowed(sched, quota), relaxed);
 	sched_trim_permits(sched);
 }
 

@@ -1,8 +1,6 @@
 #include "sched/manager.h"
 
 #include "sched/internal.h"
-#include "sched/stalls.h"
-#include "sched/trim.h"
 
 bool is_own_thread(const struct sched *sched)
 {

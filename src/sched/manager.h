@@ -5,11 +5,24 @@
  */
 #pragma once
 
-#include "sched/sizing.h"
+#include "sched/sched.h"
 
 #include <pthread.h>
 
 #define MANAGER_STARTING 1
+
+/* For what nobody will ring about: a thread that is being scheduled or is exiting, and jobs that wait. */
+#define LOOK_AGAIN_TIME QUAY_MS(1)
+
+struct sizing {
+	struct sched *sched;
+	int spawn_error; /* of the last attempt */
+	bool is_settled; /* no thread is wanted, or on its way */
+	uint64_t next_spawn, last_eviction;
+	uint64_t last_count, first_idle_since; /* no parked worker has been idle for longer */
+	uint64_t last_try, flag_seen_at;
+	uint64_t finished_jobs, still_since;
+};
 
 struct manager {
 	struct sched *sched;
@@ -36,3 +49,8 @@ void manager_join(struct manager *manager);
 
 /* Whether the calling thread is this scheduler's manager or one of its workers. */
 bool is_own_thread(const struct sched *sched);
+
+/* The steps of the manager's round. Each returns when it wants to be called again. */
+uint64_t sizing_adjust(struct sizing *self, bool stopping, uint64_t now);
+uint64_t stalls_check(struct sched *sched, uint64_t *due, uint64_t now);
+uint64_t trim_memory(struct sched *sched, uint64_t *due, uint64_t now);

@@ -42,12 +42,6 @@ void permit_take(struct permits *permits, struct permit *self)
 	atom_store(&self->state, PERMIT_HELD, relaxed);
 }
 
-void permit_take_again(struct permits *permits, struct permit *self)
-{
-	/* The state stays, so that the worker asks again after this job. */
-	bitmap_add(&permits->holders, self->id);
-}
-
 bool permit_is_available(const struct permits *permits, const struct permit *self)
 {
 	bool has_one = bitmap_has(&permits->holders, self->id);

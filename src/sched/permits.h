@@ -74,9 +74,6 @@ static inline enum permit_state permit_state(const struct permit *permit)
 /* Takes one whether or not it is free. */
 void permit_take(struct permits *permits, struct permit *self);
 
-/* The same, for a job that is back from a wait. */
-void permit_take_again(struct permits *permits, struct permit *self);
-
 /* Whether the worker would get a permit now. One that had none must leave a free one to the standby. */
 bool permit_is_available(const struct permits *permits, const struct permit *self);
 

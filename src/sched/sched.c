@@ -10,7 +10,7 @@ int sched_init(struct sched *sched, const struct settings *settings, struct quay
 	sched->settings = settings;
 	sched->fill_vacancy = fill_vacancy;
 	table_init(&sched->crew.workers, sizeof(struct worker));
-	idle_init(&sched->idle, config->idle, &sched->machine.home);
+	idle_init(&sched->idle);
 	machine_init(sched);
 
 	int error = run_queue_init(&sched->queue, sizes, &sched->bell);
@@ -28,7 +28,7 @@ void sched_destroy(struct sched *sched)
 	submitters_destroy(&sched->submitters);
 	table_destroy(&sched->crew.workers);
 	run_queue_destroy(&sched->queue);
-	idle_destroy(&sched->idle);
+	table_destroy(&sched->idle.mailboxes);
 	admission_destroy(&sched->admission);
 }
 
@@ -65,6 +65,15 @@ static bool can_grow(const struct sched *sched)
 	return count.threads < headcount_limit(count);
 }
 
+static void note_submitters_cpu(struct idle *idle)
+{
+	KEEP_ERRNO;
+	int cpu = sched_getcpu();
+
+	if (atom_load(&idle->submitter_cpu, relaxed) != cpu)
+		atom_store(&idle->submitter_cpu, cpu, relaxed);
+}
+
 bool sched_wake(struct sched *sched, enum haste haste)
 {
 	struct idle *idle = &sched->idle;
@@ -72,7 +81,7 @@ bool sched_wake(struct sched *sched, enum haste haste)
 	if (idle_alert_searcher(idle))
 		return true;
 	if (!current_worker && !idle_standby_is_called(idle))
-		idle_note_submitter(idle);
+		note_submitters_cpu(idle);
 	if (permits_call_for_worker(&sched->permits) ? idle_wake_parked(idle)
 	                                             : idle_call_standby(idle, haste))
 		return true;
@@ -98,8 +107,8 @@ void sched_pass_on(struct sched *sched, enum haste haste)
 static void sched_list(struct sched *sched, struct lane *lane, struct worker *maker, struct listing listing)
 {
 	run_queue_list(&sched->queue, lane, maker ? &maker->taker : NULL, listing);
-	/* Pairs with the fence in become_ready(): either the worker sees this job, or we see that it is
-	 * ready. */
+	/* Pairs with the fence in mailbox_become_ready(): either the worker sees this job, or we see that it
+	 * is ready. */
 	fence_after_rmw();
 	sched_wake(sched, HASTE_NONE);
 }
@@ -143,7 +152,7 @@ bool sched_hand_off(struct sched *sched, struct submitter *self, struct quay_job
 /* Whether one more thread would find a CPU even if every worker that is not parked were on one. */
 static bool has_cpu_to_spare(const struct sched *sched)
 {
-	int awake = sched_headcount(sched).threads - idle_parked_count(&sched->idle);
+	int awake = sched_headcount(sched).threads - bitmap_count(&sched->idle.parked);
 
 	return awake < atom_load(&sched->permits.cpus, relaxed);
 }

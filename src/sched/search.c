@@ -1,6 +1,8 @@
 /* A worker between jobs: finding the next, or else spinning and parking. */
 #include "sched/internal.h"
 
+#include "os/probe.h"
+
 /* A backlog that keeps growing is sampled each time that it has grown by this part. */
 #define PEAK_RESOLUTION 64
 
@@ -63,7 +65,8 @@ bool worker_find_job(struct worker *self, struct quay_job *job)
 		sample_backlog(self);
 		machine_remind(sched, run_queue_searched_at(&self->taker));
 	}
-	/* Pairs with become_ready(): either that worker sees what we show, or we see that it is ready. */
+	/* Pairs with mailbox_become_ready(): either that worker sees what we show, or we see that it is
+	 * ready. */
 	fence_after_rmw();
 	sched_pass_on(sched, HASTE_NONE);
 	if (unlikely(is_fresh))
@@ -95,44 +98,6 @@ static bool is_wanted(struct worker *self)
 	return !idle_make_standby(&sched->idle, self->id);
 }
 
-/* A spinner keeps its permit, so a hot cycle of hand-offs writes nothing but the mailbox. */
-static bool may_spin(struct worker *self)
-{
-	struct sched *sched = self->sched;
-	struct permits *permits = &sched->permits;
-	bool is_endless = sched->idle.mode == QUAY_IDLE_SPIN;
-
-	if (!idle_spin_is_worth_it(&sched->idle, &self->idler, interrupt_job_number(&self->interrupt) / 2))
-		return false;
-	if (unlikely(self->may_share_cpu) && load_holder_needs_this_cpu(self) && !is_endless) {
-		permit_revoke(permits, &self->permit, PERMIT_NONE);
-		return false;
-	}
-	/* With other holders about, the CPU that it would move to may be one of theirs. */
-	if (permits_held(permits) <= 1 && !idle_leave_submitters_cpu(&sched->idle, &self->idler) &&
-	    !is_endless)
-		return false;
-	return permit_state(&self->permit) == PERMIT_HELD ||
-	       (is_endless && permits_free(permits) + bitmap_has(&permits->holders, self->id) > 0);
-}
-
-/* True if the rest is over; `*wanted` says that this is for something that the worker saw itself. */
-static bool spin(struct worker *self, bool *wanted)
-{
-	struct sched *sched = self->sched;
-
-	if (!may_spin(self) || !idle_start_spinning(&sched->idle, &self->idler))
-		return false;
-	permit_take(&sched->permits, &self->permit);
-	if ((*wanted = is_wanted(self)))
-		return true;
-
-	enum spin result;
-	while ((result = idle_spin(&sched->idle, &self->idler)) == SPIN_GOES_ON)
-		machine_remind(sched, clock_now());
-	return result == SPIN_HAS_MAIL;
-}
-
 /* False if the worker has seen something that it is wanted for. */
 static bool park(struct worker *self)
 {
@@ -147,11 +112,15 @@ static bool park(struct worker *self)
 
 	/* It keeps its claim to the permit until the last look is over. */
 	permit_revoke(&sched->permits, &self->permit, permit_state(&self->permit));
-	idle_start_parking(&sched->idle, &self->idler);
+	/* The bit first, so that a spinner is in sight all the way. */
+	bitmap_add(&sched->idle.parked, self->id);
+	mailbox_become_ready(self->mailbox, MAIL_PARKED);
 	if (is_wanted(self))
 		return false;
 	permit_revoke(&sched->permits, &self->permit, PERMIT_NONE);
-	idle_relieve_standby(&sched->idle, &self->idler);
+	/* This CPU is about to be free, and a standby that is on duty may be waiting for a busy one. */
+	if (mail_is_on_duty(mailbox_state(idle_standby(&sched->idle))))
+		atom_store(&sched->idle.standby, self->mailbox, seq_cst);
 	machine_remind(sched, now);
 	return true;
 }
@@ -160,26 +129,30 @@ static bool park(struct worker *self)
 static bool sleep_or_watch(struct worker *self)
 {
 	uint64_t began = clock_now();
-	bool has_slept = !idle_is_on_duty(&self->idler), starts = false;
+	bool has_slept = !mail_is_on_duty(mailbox_state(self->mailbox)), starts = false;
 
-	for (; !starts && idle_sleep(&self->idler); has_slept = true)
+	PROBE(park, self->id);
+	for (; !starts && mailbox_sleep(self->mailbox); has_slept = true)
 		starts = standby_watch(self, has_slept);
 	/* A standby that has been napping was not idle for want of jobs. */
 	if (starts && self->is_batch)
-		idle_forget_sleeps(&self->idler);
+		self->spin_credit = 0;
 	else
-		idle_note_sleep(&self->idler, clock_now() - began);
+		spin_add_credit(self, 0, clock_now() - began);
 	return starts;
 }
 
 enum mail worker_rest(struct worker *self, struct quay_job *job)
 {
 	struct sched *sched = self->sched;
+	bool spins = spin_begin(self);
+	bool wanted = spins && is_wanted(self);
+	bool parks = !spins || (!wanted && !spin_for_mail(self));
+	bool sleeps = parks && park(self);
+	bool starts = sleeps && sleep_or_watch(self);
+	enum mail mail = mailbox_open(self->mailbox, job);
 
-	bool wanted = false, parks = !spin(self, &wanted);
-	bool sleeps = parks && park(self), starts = sleeps && sleep_or_watch(self);
-	enum mail mail = idle_open_mail(&sched->idle, &self->idler, job);
-
+	bitmap_remove(&sched->idle.parked, self->id);
 	if (mail == MAIL_JOB || mail == MAIL_NUDGED || (starts && mail != MAIL_SERVICE))
 		permit_take(&sched->permits, &self->permit);
 	self->may_share_cpu = starts;

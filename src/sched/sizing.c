@@ -1,6 +1,6 @@
-#include "sched/sizing.h"
-
+/* The manager's work on the pool's size: take a census, ask the policy, and carry out its plan. */
 #include "sched/internal.h"
+#include "sched/manager.h"
 #include "sched/policy.h"
 
 #include <limits.h>

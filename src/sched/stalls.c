@@ -1,6 +1,6 @@
-#include "sched/stalls.h"
-
+/* The manager's lookout for jobs that run too long. It calls on_stall for them. */
 #include "sched/internal.h"
+#include "sched/manager.h"
 
 /* A stall is reported at most half the timeout late. */
 #define CHECKS_PER_TIMEOUT 4

@@ -209,7 +209,7 @@ static enum arrival nap(struct worker *self, uint64_t time)
 
 	long sleeps = time == PROBE_NAP ? thread_sleep_count() : 0;
 	uint64_t deadline = deadline_after(time);
-	idle_nap(&self->idler, deadline);
+	mailbox_nap(self->mailbox, deadline);
 
 	if (time == DOZE)
 		atom_store(&standby->is_dozing, false, relaxed);
@@ -224,8 +224,8 @@ bool standby_watch(struct worker *self, bool has_slept)
 	struct standby *standby = &sched->standby;
 	enum arrival arrival = has_slept ? WOKEN : STAYED;
 
-	for (int looks = 1, naps_left = 0; idle_is_on_duty(&self->idler); looks++) {
-		bool was_called = idle_answer_call(&self->idler);
+	for (int looks = 1, naps_left = 0; mail_is_on_duty(mailbox_state(self->mailbox)); looks++) {
+		bool was_called = mailbox_answer_call(self->mailbox);
 		uint64_t now = clock_now();
 		bool was_away =
 		        now > atom_swap(&standby->last_look, now, relaxed) + MEMORY_TIME && looks == 1;
@@ -239,17 +239,17 @@ bool standby_watch(struct worker *self, bool has_slept)
 
 		/* If another has the duty, we get one probe, and leave to it any call that we have answered.
 		 */
-		if (!idle_is_standby(&sched->idle, &self->idler) && (verdict < NEW_BACKLOG || looks > 1)) {
+		if (idle_standby(&sched->idle) != self->mailbox && (verdict < NEW_BACKLOG || looks > 1)) {
 			standby_end(self);
-			if (idle_go_off_duty(&self->idler))
+			if (mailbox_go_off_duty(self->mailbox))
 				sched_pass_on(sched, HASTE_NONE);
 		} else if (naps_left <= 0) {
-			idle_go_off_duty(&self->idler);
+			mailbox_go_off_duty(self->mailbox);
 		} else {
 			machine_remind(sched, now);
 			/* Behind a busy submitter, it would not see a holder's CPU fall free. */
 			if (arrival == LATE && permits_free(&sched->permits) > 0)
-				idle_leave_submitters_cpu(&sched->idle, &self->idler);
+				worker_leave_submitters_cpu(self);
 			arrival = nap(self, nap_time(standby, verdict, arrival, now));
 		}
 	}

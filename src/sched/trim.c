@@ -1,4 +1,5 @@
-#include "sched/trim.h"
+/* The manager gives back the memory of a backlog that has gone. */
+#include "sched/manager.h"
 
 /* Long enough that a pool under waves of load does not give back pages only to fault them in again. */
 #define TRIM_DELAY QUAY_MS(200)

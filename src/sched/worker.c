@@ -28,9 +28,10 @@ int worker_init(struct worker *worker, struct sched *sched, int id)
 	pthread_once(&once, watch_forks);
 	if (!(worker->tally = occupancy_add_tally(&sched->admission.occupancy, id)) ||
 	    run_queue_add_taker(&sched->queue, &worker->taker, id) ||
-	    idle_add_worker(&sched->idle, &worker->idler, id))
+	    table_grow(&sched->idle.mailboxes, (uint32_t)id + 1))
 		return -ENOMEM;
 	worker->sched = sched;
+	worker->mailbox = table_at(&sched->idle.mailboxes, (uint32_t)id);
 	worker->id = worker->permit.id = id;
 	interrupt_init(&worker->interrupt, sched->settings->config.interrupt_signal);
 	return 0;
@@ -76,7 +77,7 @@ uint64_t worker_read_job(const struct worker *worker, struct quay_job *job)
 
 bool worker_describe(const struct worker *worker, struct quay_thread_info *info)
 {
-	enum mail state = idle_state(&worker->idler);
+	enum mail state = mailbox_state(worker->mailbox);
 	if (!mail_is_present(state))
 		return false;
 
@@ -128,9 +129,10 @@ static NOINLINE void work(struct worker *self)
 
 	while (wait_for_work(self)) {
 		for (;;) {
-			if (headcount_take_surplus(&sched->headcount))
+			if (headcount_change_if(&sched->headcount, seen.threads > headcount_limit(seen),
+			                        threads--))
 				return;
-			if (headcount_take_vacancy(&sched->headcount)) {
+			if (headcount_change_if(&sched->headcount, seen.vacancies, vacancies--)) {
 				serve(self, sched->fill_vacancy);
 				continue;
 			}
@@ -172,7 +174,7 @@ static NOINLINE void depart(void *worker)
 	const struct quay_config *config = &sched->settings->config;
 
 	worker_count_out_job(self);
-	idle_leave(&self->idler);
+	mailbox_close(self->mailbox);
 	if (self->in_headcount)
 		headcount_change(&sched->headcount, threads--);
 	atom_add(&sched->history.threads_retired, 1, release);

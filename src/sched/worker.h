@@ -3,7 +3,7 @@
 #pragma once
 
 #include "os/compiler.h"
-#include "sched/interrupt.h"
+#include "sync/interrupt.h"
 
 #include <quay/observe.h>
 

@@ -37,7 +37,7 @@ inline rl::memory_order strict(const char *side, rl::memory_order weaker)
 	return needed(side, seq_cst, weaker);
 }
 
-/* sched_list() against become_ready() and is_wanted(). */
+/* sched_list() against mailbox_become_ready() and is_wanted(). */
 struct park_model : handshake<park_model> {
 	word ring_tail, mailbox;
 
@@ -82,7 +82,7 @@ struct searcher_model : handshake<searcher_model> {
 	bool consumer()
 	{
 		mailbox.cas(NUDGED, BUSY, seq_cst, $);
-		full_fence("idle_open_mail", $);
+		full_fence("mailbox_open", $);
 		return ring_tail.load(relaxed, $);
 	}
 };
@@ -109,7 +109,7 @@ struct call_model : handshake<call_model> {
 	bool consumer()
 	{
 		mailbox.cas(CALLED, WATCHING, seq_cst, $);
-		full_fence("idle_answer_call", $);
+		full_fence("mailbox_answer_call", $);
 		return ring_tail.load(relaxed, $);
 	}
 };
@@ -174,7 +174,7 @@ struct waiter_model : handshake<waiter_model> {
 	}
 };
 
-/* deliver() against idle_open_mail(), twice over, so that the second job overwrites the first. */
+/* mailbox_deliver() against mailbox_open(), twice over, so that the second job overwrites the first. */
 struct mailbox_model : rl::test_suite<mailbox_model, 3> {
 	word mailbox;
 	payload job;
@@ -192,7 +192,7 @@ struct mailbox_model : rl::test_suite<mailbox_model, 3> {
 				job($) = 1;
 				mailbox.cas(SPINNING | WRITING, JOB, needed("deliver: the mail", seq_cst), $);
 			}
-		} else if (mailbox.load(needed("idle_open_mail", acquire), $) == JOB) {
+		} else if (mailbox.load(needed("mailbox_open", acquire), $) == JOB) {
 			RL_ASSERT(job($) == 1);
 			mailbox.store(BUSY, release, $);
 			mailbox.cas(BUSY, SPINNING, seq_cst, $);

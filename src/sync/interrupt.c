@@ -1,4 +1,4 @@
-#include "sched/interrupt.h"
+#include "sync/interrupt.h"
 
 #include "os/clock.h"
 #include "os/thread.h"
