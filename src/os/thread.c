@@ -1,5 +1,6 @@
 #include "os/thread.h"
 
+#include "os/atomic.h"
 #include "os/clock.h"
 #include "os/compiler.h"
 #include "os/file.h"
@@ -60,13 +61,33 @@ int thread_create(pthread_t *thread, const struct thread_options *options, void 
 	return -error;
 }
 
-int thread_move(const struct cpus *cpus)
+static int thread_move(const struct cpus *cpus)
 {
 	struct cpus current;
 
 	if (cpus_of_this_thread(&current) == 0 && cpus_are_equal(&current, cpus))
 		return 0;
 	return sched_setaffinity(0, sizeof(*cpus), cpus->sets) ? -errno : 0;
+}
+
+int thread_make_home(struct thread_home *home, bool chosen)
+{
+	bool is_first = !home->tid;
+	struct cpus all = cpus_all(), cpuset;
+
+	/* The kernel cuts any request down to the cpuset. A creator that had all of that was never confined
+	 * by choice, so its pool may have whatever the cpuset becomes. */
+	if (!chosen && is_first && thread_move(&all) == 0 && cpus_of_this_thread(&cpuset) == 0 &&
+	    cpus_are_equal(&cpuset, &home->wanted))
+		home->wanted = all;
+
+	int error = thread_move(&home->wanted);
+	/* The cpuset has moved away from them all. The kernel does the same for threads that are running. */
+	if (error == -EINVAL && !(chosen && is_first))
+		error = thread_move(&all);
+	if (!error)
+		home->tid = gettid();
+	return error;
 }
 
 bool thread_leave_cpu(const struct thread_home *home)
@@ -174,7 +195,7 @@ uint64_t thread_cpu_time(struct thread_handle thread)
 	return clock_read(thread.cpu_clock);
 }
 
-enum thread_state thread_state(struct thread_handle thread, int *cpu)
+static enum activity activity_in_proc(struct thread_handle thread)
 {
 	enum {
 		STATE_FIELD = 3,
@@ -184,16 +205,32 @@ enum thread_state thread_state(struct thread_handle thread, int *cpu)
 
 	snprintf(path, sizeof(path), "/proc/self/task/%d/stat", thread.proc_id);
 	if (!thread.proc_id || !file_read(path, stat, sizeof(stat)))
-		return THREAD_ASLEEP;
+		return ACTIVITY_ASLEEP;
 
 	/* "tid (name) state numbers...", where the name may hold parentheses too. */
 	const char *space = strrchr(stat, ')');
 	if (!space || strncmp(++space, " R", 2) != 0)
-		return space && strncmp(space, " D", 2) == 0 ? THREAD_IN_KERNEL_WAIT : THREAD_ASLEEP;
+		return space && strncmp(space, " D", 2) == 0 ? ACTIVITY_IN_KERNEL_WAIT : ACTIVITY_ASLEEP;
 	for (int field = STATE_FIELD; space && field < CPU_FIELD; field++)
 		space = strchr(space + 1, ' ');
-	*cpu = space ? (int)strtol(space, NULL, 10) : -1;
-	return THREAD_RUNNABLE;
+	return space && strtol(space, NULL, 10) == sched_getcpu() ? ACTIVITY_WAITS_HERE
+	                                                          : ACTIVITY_WAITS_ELSEWHERE;
+}
+
+/* A thread's clock is ten times cheaper to read than /proc, and settles most cases. */
+enum activity thread_activity(struct thread_handle thread, _Atomic uint64_t *asleep_at)
+{
+	uint64_t cpu_time = thread_cpu_time(thread);
+
+	if (cpu_time == atom_load(asleep_at, relaxed))
+		return ACTIVITY_ASLEEP;
+	if (thread_cpu_time(thread) != cpu_time)
+		return ACTIVITY_RUNNING;
+
+	enum activity activity = activity_in_proc(thread);
+	if (activity == ACTIVITY_ASLEEP)
+		atom_store(asleep_at, cpu_time, relaxed);
+	return activity;
 }
 
 void thread_flush_signals(void)

@@ -27,9 +27,13 @@ struct thread_options {
 /* The thread starts with all asynchronous signals blocked but SIGPROF and `open_signal`. */
 int thread_create(pthread_t *thread, const struct thread_options *options, void *(*body)(void *), void *arg);
 
-/* Both change the calling thread. What already holds is not asked for again, as a sandbox may forbid it. */
-int thread_move(const struct cpus *cpus);
+/* Changes the calling thread. What already holds is not asked for again, as a sandbox may forbid it. */
 int thread_set_priority(int policy, int priority, int nice);
+
+/* Makes the caller the home thread, on `wanted` or else, if the cpuset has left those, on all of it. CPUs
+ * that were `chosen` must exist the first time. Otherwise, `wanted` that is the whole cpuset becomes every
+ * CPU. */
+int thread_make_home(struct thread_home *home, bool chosen);
 
 /* Has the kernel put the calling thread on another of its CPUs, if it has one, and leaves its mask as it was.
  */
@@ -63,14 +67,17 @@ struct thread_handle {
 struct thread_handle thread_own_handle(void);
 uint64_t thread_cpu_time(struct thread_handle thread);
 
-enum thread_state {
-	THREAD_ASLEEP,         /* or /proc does not say */
-	THREAD_IN_KERNEL_WAIT, /* for the disk, or for one of the kernel's locks */
-	THREAD_RUNNABLE,
+enum activity {
+	ACTIVITY_ASLEEP,         /* or /proc does not say */
+	ACTIVITY_IN_KERNEL_WAIT, /* for the disk, or for one of the kernel's locks */
+	ACTIVITY_RUNNING,
+	ACTIVITY_WAITS_HERE, /* for the caller's CPU */
+	ACTIVITY_WAITS_ELSEWHERE,
 };
 
-/* For a runnable thread, `*cpu` is the one that it is on or waits for. */
-enum thread_state thread_state(struct thread_handle thread, int *cpu);
+/* `*asleep_at` keeps the thread's CPU time when it was last found asleep. Until that moves, it is taken to
+ * be. */
+enum activity thread_activity(struct thread_handle thread, _Atomic uint64_t *asleep_at);
 
 /* Any signal that was sent to the calling thread has been handled when this returns. */
 void thread_flush_signals(void);

@@ -27,37 +27,14 @@
 /* A sample is rough, so only this part of a surplus parks at a time. */
 #define SURPLUS_PER_PARK 4
 
-enum activity {
-	ASLEEP,
-	IN_KERNEL_WAIT,
-	RUNNING,
-	WAITS_HERE, /* for the caller's CPU */
-	WAITS_ELSEWHERE,
-};
-
 static uint64_t cpu_time_of(const struct worker *worker)
 {
 	return thread_cpu_time(atom_load(&worker->handle, relaxed));
 }
 
-/* A thread's clock is ten times cheaper to read than /proc, and settles most cases. */
 static enum activity activity_of(struct worker *worker)
 {
-	uint64_t cpu_time = cpu_time_of(worker);
-
-	if (cpu_time == atom_load(&worker->asleep_at, relaxed))
-		return ASLEEP;
-	if (cpu_time_of(worker) != cpu_time)
-		return RUNNING;
-
-	int cpu;
-	enum thread_state state = thread_state(atom_load(&worker->handle, relaxed), &cpu);
-	if (state == THREAD_IN_KERNEL_WAIT)
-		return IN_KERNEL_WAIT;
-	if (state == THREAD_RUNNABLE)
-		return cpu == sched_getcpu() ? WAITS_HERE : WAITS_ELSEWHERE;
-	atom_store(&worker->asleep_at, cpu_time, relaxed);
-	return ASLEEP;
+	return thread_activity(atom_load(&worker->handle, relaxed), &worker->asleep_at);
 }
 
 static void retake(struct worker *holder, enum permit_state why)
@@ -145,9 +122,9 @@ static void count_without_permits(struct worker *self, struct count *count)
 			continue;
 
 		enum activity activity = activity_of(worker);
-		if (activity >= RUNNING)
+		if (activity >= ACTIVITY_RUNNING)
 			*(state == PERMIT_OVERRUN ? &count->overruns : &count->spare) += stride;
-		count->one_waits_here |= activity == WAITS_HERE;
+		count->one_waits_here |= activity == ACTIVITY_WAITS_HERE;
 	}
 }
 
@@ -173,12 +150,13 @@ static void count_holders(struct worker *self, struct count *count, int enough)
 			continue;
 
 		enum activity activity = activity_of(holder);
-		count->one_waits_here |= activity == WAITS_HERE;
-		count->holder_waits_here |= activity == WAITS_HERE;
-		count->had_sleeper |= activity == ASLEEP;
-		if (activity == WAITS_ELSEWHERE)
+		count->one_waits_here |= activity == ACTIVITY_WAITS_HERE;
+		count->holder_waits_here |= activity == ACTIVITY_WAITS_HERE;
+		count->had_sleeper |= activity == ACTIVITY_ASLEEP;
+		if (activity == ACTIVITY_WAITS_ELSEWHERE)
 			count->misplaced = holder;
-		if (activity == ASLEEP || (activity == IN_KERNEL_WAIT && kernel_waits_last(self->sched)))
+		if (activity == ACTIVITY_ASLEEP ||
+		    (activity == ACTIVITY_IN_KERNEL_WAIT && kernel_waits_last(self->sched)))
 			retake(holder, PERMIT_BLOCKED);
 		else if (++count->holders == enough)
 			break;

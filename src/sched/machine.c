@@ -3,8 +3,6 @@
 #include "os/cgroup.h"
 #include "sched/internal.h"
 
-#include <unistd.h>
-
 /* A check reads a few files, which takes about 100 us. */
 #define CHECK_INTERVAL QUAY_SEC(1)
 
@@ -45,22 +43,10 @@ void machine_init(struct sched *sched)
 int machine_enter(struct sched *sched)
 {
 	struct machine *machine = &sched->machine;
-	bool is_default = !sched->settings->config.cpus, is_first_start = !machine->home.tid;
-	struct cpus all = cpus_all();
+	int error = thread_make_home(&machine->home, sched->settings->config.cpus);
 
-	/* The kernel cuts any request down to the cpuset. A creator that had all of that was never confined
-	 * by choice, so its pool may have whatever the cpuset becomes. */
-	if (is_default && is_first_start && thread_move(&all) == 0 &&
-	    cpus_of_this_thread(&machine->cpus) == 0 && cpus_are_equal(&machine->cpus, &machine->home.wanted))
-		machine->home.wanted = all;
-
-	int error = thread_move(&machine->home.wanted);
-	/* The cpuset has moved away from them all. The kernel does the same for threads that are running. */
-	if (error == -EINVAL && (is_default || !is_first_start))
-		error = thread_move(&all);
 	if (error || (error = cpus_of_this_thread(&machine->cpus)))
 		return error;
-	machine->home.tid = gettid();
 	apply(sched);
 	atom_store(&machine->next_check, deadline_after(CHECK_INTERVAL), relaxed);
 	return 0;
