@@ -134,6 +134,8 @@ static int queue_in_turn(struct quay_pool *pool, struct submitter *self, struct 
 		atom_sub(&waiters->tied_up, 1, seq_cst);
 
 	int error = admit_and_queue(pool, self, &job, 1);
+	/* One of the others may have been woken already, and have taken the place. */
+	deadlock = deadlock && atom_load(&waiters->tied_up, seq_cst) + 1 >= sched_unleased_threads(sched);
 	waiters_leave(waiters, &self->account);
 	return error == -EAGAIN && deadlock ? -EDEADLK : error;
 }
@@ -173,7 +175,7 @@ static int queue_unless_others_wait(struct quay_pool *pool, struct submitter *se
 }
 
 /*
- * Being woken by each job that ends would cost the workers a system call per job, so it first waits unseen.
+ * Polls before it joins the waiters, since each of those costs a worker a system call.
  * Behind a deep queue it does so even while others wait, or they would form a convoy that never ends.
  */
 static int queue_after_pauses(struct quay_pool *pool, struct submitter *self, struct quay_job job,

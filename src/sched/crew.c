@@ -73,12 +73,16 @@ void crew_pin_again(struct sched *sched)
 	}
 }
 
+/* QUAY_FOREVER unless the worker is parked. A standby that is on duty is not idle. */
+static uint64_t idle_since(const struct worker *worker)
+{
+	return mailbox_state(worker->mailbox) == MAIL_PARKED ? atom_load(&worker->idle_since, relaxed)
+	                                                     : QUAY_FOREVER;
+}
+
 static bool has_expired(const struct worker *worker, uint64_t now)
 {
-	uint64_t timeout = atom_load(&worker->sched->limits.idle_timeout, relaxed);
-
-	return mailbox_state(worker->mailbox) == MAIL_PARKED &&
-	       time_add(atom_load(&worker->idle_since, relaxed), timeout) <= now;
+	return time_add(idle_since(worker), atom_load(&worker->sched->limits.idle_timeout, relaxed)) <= now;
 }
 
 int crew_count_expired(const struct sched *sched, uint64_t now, uint64_t *first_idle_since)
@@ -86,10 +90,8 @@ int crew_count_expired(const struct sched *sched, uint64_t now, uint64_t *first_
 	int expired = 0;
 
 	bitmap_for_each (id, &sched->idle.parked) {
-		const struct worker *worker = worker_at(sched, id);
-
-		expired += has_expired(worker, now);
-		bring_forward(first_idle_since, atom_load(&worker->idle_since, relaxed));
+		expired += has_expired(worker_at(sched, id), now);
+		bring_forward(first_idle_since, idle_since(worker_at(sched, id)));
 	}
 	return expired;
 }

@@ -8,6 +8,9 @@
 /* How much CPU each computation may have while jobs wait, before one more worker is let in. */
 #define OVERRUN_TIME QUAY_MS(40)
 
+/* The most that long jobs can teach the pool to wait, since the next ones may be spinning for each other. */
+#define MAX_OVERRUN_TIME QUAY_SEC(1)
+
 /* A worker beyond a quota would have the whole process throttled, so there it takes longer. */
 #define CAPPED_OVERRUN_TIME QUAY_MS(250)
 
@@ -68,7 +71,8 @@ static uint64_t time_without_progress(struct sched *sched, uint64_t now)
 
 static bool retake_if_overrun(struct sched *sched, int runnable, uint64_t now)
 {
-	uint64_t cpu_time = MAX(OVERRUN_TIME, atom_load(&sched->load.shortest_overrun, relaxed) * 3 / 2);
+	uint64_t learned = atom_load(&sched->load.shortest_overrun, relaxed) * 3 / 2;
+	uint64_t cpu_time = MAX(OVERRUN_TIME, MIN(learned, MAX_OVERRUN_TIME));
 	uint64_t shared_out = cpu_time * (uint64_t)runnable / (uint64_t)permits_limit(&sched->permits);
 
 	if (time_without_progress(sched, now) <
@@ -115,21 +119,21 @@ static void count_without_permits(struct worker *self, struct count *count)
 
 	for (int id = (int)random_below(&self->taker.random, (uint32_t)stride); id < records; id += stride) {
 		struct worker *worker = worker_at(sched, id);
-		enum permit_state state = permit_state(&worker->permit);
 
-		if (state == PERMIT_NONE || bitmap_has(&sched->permits.holders, id) ||
-		    !worker_is_in_job(worker))
+		if (!worker_is_in_job(worker) || worker_lease(worker) ||
+		    bitmap_has(&sched->permits.holders, id))
 			continue;
 
 		enum activity activity = activity_of(worker);
 		if (activity >= ACTIVITY_RUNNING)
-			*(state == PERMIT_OVERRUN ? &count->overruns : &count->spare) += stride;
+			*(permit_state(&worker->permit) == PERMIT_OVERRUN ? &count->overruns
+			                                                  : &count->spare) += stride;
 		count->one_waits_here |= activity == ACTIVITY_WAITS_HERE;
 	}
 }
 
-/* More threads help with the disk, but would only queue up for a lock, as when they all map memory at once.
- */
+/* True once holders have kept waiting inside the kernel, as for a disk. Brief waits are for its locks, for
+ * which more threads would only queue. */
 static bool kernel_waits_last(struct sched *sched)
 {
 	uint64_t now = clock_now(), since = atom_load(&sched->load.kernel_wait_since, relaxed);

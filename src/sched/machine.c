@@ -73,6 +73,14 @@ bool machine_is_capped(const struct sched *sched)
 	return permits_limit(&sched->permits) < machine_cpu_count(&sched->machine);
 }
 
+bool machine_can_trap_workers(const struct sched *sched)
+{
+	const struct quay_config *config = &sched->settings->config;
+
+	return config->pin_threads && config->sched_policy == SCHED_FIFO &&
+	       sched_headcount(sched).max > machine_cpu_count(&sched->machine);
+}
+
 /* A fixed pool with a CPU for each worker was sized by hand, and wants nothing to run beside its workers. */
 static bool is_dedicated(const struct sched *sched)
 {

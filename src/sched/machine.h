@@ -33,6 +33,10 @@ void machine_remind(struct sched *sched, uint64_t now);
 /* Whether the pool may use fewer CPUs than it can see, so that a free one proves nothing. */
 bool machine_is_capped(const struct sched *sched);
 
+/* Pinned SCHED_FIFO workers that share a CPU never give way to each other. So the one that is woken may be
+ * trapped behind a computation, while another CPU is free. */
+bool machine_can_trap_workers(const struct sched *sched);
+
 static inline void machine_ask(struct machine *machine)
 {
 	atom_store(&machine->next_check, 0, seq_cst);

@@ -71,6 +71,20 @@ static void advance_stop(struct manager *self, bool has_chore, uint64_t now, uin
 	}
 }
 
+/* Wakes every ready worker, so that one that is not trapped runs. The census raises the notice again. */
+static uint64_t wake_past_traps(struct sched *sched, uint64_t *due, uint64_t now)
+{
+	if (*due && now >= *due) {
+		*due = 0;
+		atom_store(&sched->notices.may_be_trapped, false, seq_cst);
+		if (sched_has_jobs(sched))
+			idle_wake_many(&sched->idle, BITMAP_BITS);
+	}
+	if (!*due && atom_load(&sched->notices.may_be_trapped, seq_cst))
+		*due = now + LOOK_AGAIN_TIME;
+	return *due ? *due : QUAY_FOREVER;
+}
+
 /* One round of everything. False when the last worker has gone for good. */
 static bool manage(struct manager *self, uint64_t *deadline)
 {
@@ -89,6 +103,7 @@ static bool manage(struct manager *self, uint64_t *deadline)
 	if (!bitmap_is_empty(&sched->crew.ended))
 		bring_forward(deadline, now + LOOK_AGAIN_TIME);
 	machine_check(sched, now);
+	bring_forward(deadline, wake_past_traps(sched, &self->next_trap_check, now));
 	bring_forward(deadline, sizing_adjust(&self->sizing, stopping, now));
 	if (is_starting(self) && !self->failure)
 		advance_start(self, now, deadline);

@@ -35,7 +35,7 @@ struct manager {
 	/* The thread's own. */
 	struct sizing sizing;
 	int failure;
-	uint64_t next_trim, next_interrupt, next_stall_check;
+	uint64_t next_trap_check, next_trim, next_interrupt, next_stall_check;
 };
 
 /* Returns once the first workers are ready. After a failure no thread is left. */

@@ -65,6 +65,14 @@ static bool can_grow(const struct sched *sched)
 	return count.threads < headcount_limit(count);
 }
 
+static void raise_notice(struct sched *sched, atomic_bool *notice)
+{
+	if (atom_load(notice, seq_cst))
+		return;
+	atom_store(notice, true, seq_cst);
+	sched_ring_manager(sched);
+}
+
 static void note_submitters_cpu(struct idle *idle)
 {
 	KEEP_ERRNO;
@@ -78,9 +86,11 @@ bool sched_wake(struct sched *sched, enum haste haste)
 {
 	struct idle *idle = &sched->idle;
 
+	if (unlikely(machine_can_trap_workers(sched)))
+		raise_notice(sched, &sched->notices.may_be_trapped);
 	if (idle_alert_searcher(idle))
 		return true;
-	if (!current_worker && !idle_standby_is_called(idle))
+	if (!current_worker && !managed_here && !idle_standby_is_called(idle))
 		note_submitters_cpu(idle);
 	if (permits_call_for_worker(&sched->permits) ? idle_wake_parked(idle)
 	                                             : idle_call_standby(idle, haste))
@@ -175,14 +185,6 @@ void sched_resume(struct sched *sched)
 {
 	headcount_change(&sched->headcount, pauses--);
 	sched_pass_on(sched, HASTE_NONE);
-}
-
-static void raise_notice(struct sched *sched, atomic_bool *notice)
-{
-	if (atom_load(notice, seq_cst))
-		return;
-	atom_store(notice, true, seq_cst);
-	sched_ring_manager(sched);
 }
 
 void sched_note_busy(struct sched *sched)

@@ -9,6 +9,7 @@
  *	If no thread is parked for either, ask the manager for one.
  *
  * Whoever comes runs the check again, until the queue is empty. tests/models/scheduler.pml checks this.
+ * sched_wake() is the rule. Only fan_out() wakes a worker beyond it, and that is for speed alone.
  *
  * To wake a worker for every job that waits would take a burst of computations to max_threads. To wake one
  * whenever a permit is free would preempt a busy submitter, or another pool, for milliseconds. And to take a
@@ -34,11 +35,12 @@ struct history {
 	        peak_in_sight; /* a cheap overestimate of the backlog; a new peak calls for a sample */
 };
 
-/* What workers and tries tell the manager about the reserve, and stalls. */
+/* What others tell the manager. */
 struct notices {
 	atomic_bool tried;            /* since the manager last cleared this */
 	_Atomic int reserve_in_force; /* written by the manager */
 	atomic_bool reserve_ran_short;
+	atomic_bool may_be_trapped;   /* see machine_can_trap_workers() */
 	atomic_bool stalls_unwatched; /* the next worker to get busy rings the bell */
 };
 
@@ -119,4 +121,6 @@ void sched_resume(struct sched *sched);
 
 /* A worker has stopped being ready. */
 void sched_note_busy(struct sched *sched);
+
+/* Keeps an automatic reserve in force. */
 void sched_note_try(struct sched *sched);

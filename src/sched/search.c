@@ -20,13 +20,12 @@ static void sample_backlog(struct worker *self)
 	if (likely(in_sight <= atom_load(&history->peak_in_sight, relaxed)))
 		return;
 
-	uint64_t threads_before = sched_headcount(self->sched).threads;
+	int busy_before = crew_count(self->sched).unleased_busy;
 	uint64_t jobs = occupancy_jobs(&self->sched->admission.occupancy);
-	uint64_t threads_after = sched_headcount(self->sched).threads;
-	uint64_t threads = MAX(threads_before, threads_after);
+	uint64_t running = (uint64_t)MAX(busy_before, crew_count(self->sched).unleased_busy);
 
 	atom_raise(&history->peak_in_sight, in_sight + in_sight / PEAK_RESOLUTION);
-	atom_raise(&history->peak_queued, jobs - MIN(threads, jobs));
+	atom_raise(&history->peak_queued, jobs - MIN(running, jobs));
 }
 
 /* A worker that has just started wakes two where there is work and room for both, so 64 take six steps. */
@@ -110,7 +109,7 @@ static bool park(struct worker *self)
 		atom_store(&self->idle_since, now, relaxed);
 	self->idle_after_job = job_number;
 
-	/* It keeps its claim to the permit until the last look is over. */
+	/* The permit's state stays until the last look is over, so that the worker can take it back. */
 	permit_revoke(&sched->permits, &self->permit, permit_state(&self->permit));
 	/* The bit first, so that a spinner is in sight all the way. */
 	bitmap_add(&sched->idle.parked, self->id);

@@ -150,7 +150,7 @@ uint64_t sizing_adjust(struct sizing *self, bool stopping, uint64_t now)
 		bring_forward(&deadline, self->next_spawn);
 	if (plan.look_again)
 		bring_forward(&deadline, now + LOOK_AGAIN_TIME);
-	/* They are the reserve of workers that are busy, which may be for good. */
+	/* Idled-out workers are being kept as the reserve, so do not count them again for one timeout. */
 	if (census.expired && !plan.retire)
 		self->first_idle_since = now;
 	if (plan.retire && crew_retire(self->sched, now, plan.retire))

@@ -2,7 +2,7 @@
 
 #include "sched/internal.h"
 
-/* A nap is this part of the time since a standby last had to start, so few jobs can be late for one. */
+/* The calm is the time since a standby last had to start. A nap lasts 1/128 of it, within these bounds. */
 #define CALM_PER_NAP 128
 #define MIN_NAP QUAY_US(50)
 #define MAX_NAP QUAY_MS(1)
@@ -27,7 +27,7 @@
 /* About the kernel's. Once jobs have waited so long, the pool takes its share of CPUs that others fill. */
 #define TIME_SLICE QUAY_MS(2)
 
-/* Counts that start nobody are so many times their own cost apart, but soon after a start they come sooner.
+/* After a count that starts nobody, the next waits for 64 times its cost, or an eighth of the calm if less.
  */
 #define REST_PER_COUNT 64
 #define CALM_PER_REST 8
@@ -237,8 +237,8 @@ bool standby_watch(struct worker *self, bool has_slept)
 			return true;
 		naps_left = was_called || verdict != NO_JOBS ? NAPS_WITHOUT_CALL : naps_left - 1;
 
-		/* If another has the duty, we get one probe, and leave to it any call that we have answered.
-		 */
+		/* Another is the standby now. Look at most twice, and then repeat the wake check, since we
+		 * may have answered a call that was meant for it. */
 		if (idle_standby(&sched->idle) != self->mailbox && (verdict < NEW_BACKLOG || looks > 1)) {
 			standby_end(self);
 			if (mailbox_go_off_duty(self->mailbox))

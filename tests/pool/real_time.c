@@ -132,3 +132,42 @@ Test(real_time, with_a_submitter_of_equal_priority_on_the_only_cpu)
 	exercise_all(NULL);
 	assert_ok(set_policy(SCHED_OTHER, 0));
 }
+
+/* Computes until the first gate opens, and then blocks at the second without saying so. */
+static void spin_then_block(void *gates)
+{
+	gate_spin(gates);
+	gate_wait((struct gate *)gates + 1);
+}
+
+Test(real_time, a_job_does_not_wait_for_a_worker_that_is_pinned_behind_a_computation)
+{
+	static struct gate computing, blocking[2];
+	static atomic_int ran;
+	struct quay_config config = sized(8, 8);
+	char cpus[64];
+
+	start_watchdog();
+	snprintf(cpus, sizeof(cpus), "%d,%d", free_cpu, pool_cpu);
+	config.cpus = cpus;
+	config.pin_threads = true;
+	config.idle = QUAY_IDLE_PARK;
+	config.sched_policy = SCHED_FIFO;
+	config.sched_priority = WORKER_PRIORITY;
+	assert_ok(set_policy(SCHED_FIFO, WATCHDOG_PRIORITY));
+
+	struct quay_pool *pool = create(config);
+
+	await_all_parked(pool);
+	assert_ok(quay_submit(pool, gate_spin, &computing));
+	await_eq(gate_arrived(&computing), 1);
+	assert_ok(quay_submit(pool, spin_then_block, blocking));
+	await_eq(gate_arrived(&blocking[0]), 1);
+	assert_ok(quay_submit(pool, tick, &ran));
+	gate_open(&blocking[0]);
+	await_eq(ticks(&ran), 1);
+	gate_open(&computing);
+	gate_open(&blocking[1]);
+	destroy(pool);
+	assert_ok(set_policy(SCHED_OTHER, 0));
+}

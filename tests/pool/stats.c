@@ -91,6 +91,21 @@ Test(stats, peaks_outlast_the_load)
 	destroy(pool);
 }
 
+Test(stats, a_backlog_that_nobody_read_counts_though_threads_are_parked)
+{
+	static struct quay_job jobs[30];
+	struct quay_pool *pool = create(limited(40, 41, 1));
+
+	for (size_t i = 0; i < COUNT_OF(jobs); i++)
+		jobs[i] = (struct quay_job){ do_nothing, NULL };
+	await_all_parked(pool);
+	assert_ok(quay_submit_batch(pool, jobs, COUNT_OF(jobs)));
+	drain(pool);
+	assert_le(1, stats(pool).peak_queued);
+	assert_le(stats(pool).peak_queued, COUNT_OF(jobs));
+	destroy(pool);
+}
+
 Test(stats, count_hand_offs_and_tries)
 {
 	struct quay_config config = sized(2, 2);

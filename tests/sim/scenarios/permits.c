@@ -54,17 +54,42 @@ static void spin_for_the_others(struct rig *rig)
 	}
 }
 
+static void offer_spinners(struct rig *rig)
+{
+	for (int i = 0; i < rig->barrier_size; i++)
+		offer(rig, BY_SUBMIT, 1, spin_for_the_others);
+}
+
+/* Loses its permit to a short job, goes on for minutes, and ends while the spinners wait. */
+static void compute_for_long(struct rig *rig)
+{
+	offer(rig, BY_SUBMIT, 1, do_nothing);
+	while (!rig->ended) {
+		sim_work(SPIN_SLICE);
+		sched_yield();
+	}
+	sim_work(10 * LONGEST_SPIN);
+	offer_spinners(rig);
+	sim_work(SPIN_SLICE);
+	sched_yield();
+}
+
 /* Jobs that wait for each other without ever sleeping. */
 void scenario_spinners(void)
 {
 	struct rig *rig = rig_draw(2, 4);
+	bool follows_long_job = sim_one_in(2);
 
 	rig->cpus = sim_between(1, 2);
+	if (follows_long_job)
+		rig->config.max_queued = 4000;
 	rig->barrier_size = rig->config.max_threads;
 	rig_start(rig);
 	sim_set_calm(true);
-	for (int i = 0; i < rig->barrier_size; i++)
-		offer(rig, BY_SUBMIT, 1, spin_for_the_others);
+	if (follows_long_job)
+		offer(rig, BY_SUBMIT, 1, compute_for_long);
+	else
+		offer_spinners(rig);
 	expect_jobs_to_end(rig);
 	sim_set_calm(false);
 	rig_finish(rig);
