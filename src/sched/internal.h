@@ -23,7 +23,8 @@ struct worker {
 	bool may_share_cpu;        /* it has started as the standby, or is back from a job that blocked */
 	bool is_batch;             /* the standby's policy is in force */
 	unsigned long timer_slack; /* from before that */
-	uint64_t fast_until;       /* the job number up to which its jobs are taken to be short */
+	uint64_t cpu_time_mark, jobs_mark; /* when it last checked for a crowd */
+	uint64_t fast_until;               /* the job number up to which its jobs are taken to be short */
 
 	CACHE_ALIGNED _Atomic int tid;
 	_Atomic struct thread_handle handle;
@@ -51,6 +52,11 @@ static inline int worker_count(const struct sched *sched)
 static inline struct worker *worker_at(const struct sched *sched, int id)
 {
 	return table_at(&sched->crew.workers, (uint32_t)id);
+}
+
+static inline int sched_awake_workers(const struct sched *sched)
+{
+	return sched_headcount(sched).threads - bitmap_count(&sched->idle.parked);
 }
 
 static inline bool worker_is_in_job(const struct worker *worker)

@@ -30,6 +30,17 @@
 /* A sample is rough, so only this part of a surplus parks at a time. */
 #define SURPLUS_PER_PARK 4
 
+/* More than this many runnable workers without a permit, for each CPU, are a crowd. */
+#define CROWD_PER_CPU 2
+
+/* A check for one costs up to 100 us. They come sooner if the number of workers awake has doubled. */
+#define CROWD_CHECK_INTERVAL QUAY_MS(4)
+
+/* After a surplus, workers start no faster than the CPUs finish jobs, until none has for a while. */
+#define MIN_START_GAP QUAY_US(200)
+#define MAX_START_GAP QUAY_MS(10)
+#define PACING_TIME QUAY_MS(250)
+
 static uint64_t cpu_time_of(const struct worker *worker)
 {
 	return thread_cpu_time(atom_load(&worker->handle, relaxed));
@@ -78,6 +89,7 @@ static bool retake_if_overrun(struct sched *sched, int runnable, uint64_t now)
 	if (time_without_progress(sched, now) <
 	    MAX(shared_out, machine_is_capped(sched) ? CAPPED_OVERRUN_TIME : cpu_time))
 		return false;
+	atom_store(&sched->load.progress_at, now, relaxed);
 	/* All of them, so that the next short job finds no permit held, and is given a worker at once. */
 	bitmap_for_each (id, &sched->permits.holders) {
 		struct worker *holder = worker_at(sched, id);
@@ -101,6 +113,7 @@ void load_note_overrun_ended(struct worker *self)
 void load_note_new_backlog(struct sched *sched)
 {
 	atom_store(&sched->load.shortest_overrun, 0, relaxed);
+	atom_store(&sched->load.paced_until, 0, relaxed);
 }
 
 /* ---- Counting ---- */
@@ -167,6 +180,28 @@ static void count_holders(struct worker *self, struct count *count, int enough)
 	}
 }
 
+static bool is_paced(const struct sched *sched)
+{
+	uint64_t until = atom_load(&sched->load.paced_until, relaxed);
+
+	return until && clock_now() < until;
+}
+
+/* Tells the workers without a permit what a count has found, and returns how many too many are runnable. */
+static int publish_count(struct sched *sched, int runnable, int spare)
+{
+	struct permits *permits = &sched->permits;
+	int limit = permits_limit(permits);
+	int surplus = MAX(runnable - limit * (machine_is_capped(sched) ? 1 : MOST_RUNNABLE_PER_CPU), 0);
+	bool is_crowded = spare > limit * CROWD_PER_CPU || is_paced(sched);
+
+	if (atom_load(&permits->to_park, relaxed) != howmany(surplus, SURPLUS_PER_PARK))
+		atom_store(&permits->to_park, howmany(surplus, SURPLUS_PER_PARK), relaxed);
+	if (atom_load(&permits->is_crowded, relaxed) != is_crowded)
+		atom_store(&permits->is_crowded, is_crowded, relaxed);
+	return surplus;
+}
+
 enum load_verdict load_count(struct worker *self, bool cpu_seems_free, uint64_t now)
 {
 	struct sched *sched = self->sched;
@@ -186,16 +221,64 @@ enum load_verdict load_count(struct worker *self, bool cpu_seems_free, uint64_t 
 	if (permits_held(permits) < room && count.holder_waits_here)
 		return retake_if_overrun(sched, 1, now) ? LOAD_HAS_ROOM : LOAD_HAS_ROOM_ELSEWHERE;
 	if (permits_held(permits) < room || (is_lopsided && permits_free(permits) > 0)) {
-		permits_ask_to_park(permits, 0);
+		publish_count(sched, 0, count.spare);
 		return count.had_sleeper ? LOAD_HAD_SLEEPER : LOAD_HAS_ROOM;
 	}
 
 	int runnable = count.holders + count.spare;
-	int surplus = runnable - limit * (machine_is_capped(sched) ? 1 : MOST_RUNNABLE_PER_CPU);
-	permits_ask_to_park(permits, surplus > 0 ? howmany(surplus, SURPLUS_PER_PARK) : 0);
+	publish_count(sched, runnable, count.spare);
 	if (retake_if_overrun(sched, runnable + count.overruns, now))
 		return LOAD_HAS_ROOM;
 	return runnable > limit ? LOAD_HAS_SPARE : LOAD_IS_FULL;
+}
+
+static uint64_t cpu_time_per_job(struct worker *self)
+{
+	uint64_t cpu_time = cpu_time_of(self), jobs = interrupt_job_number(&self->interrupt) / 2;
+	uint64_t mean =
+	        jobs > self->jobs_mark ? (cpu_time - self->cpu_time_mark) / (jobs - self->jobs_mark) : 0;
+
+	self->cpu_time_mark = cpu_time;
+	self->jobs_mark = jobs;
+	return mean;
+}
+
+void load_check_for_crowd(struct worker *self)
+{
+	struct sched *sched = self->sched;
+	struct load *load = &sched->load;
+	struct count count = { 0 };
+	int limit = permits_limit(&sched->permits), awake = sched_awake_workers(sched);
+
+	if (awake <= limit * CROWD_PER_CPU + 1) {
+		publish_count(sched, 0, 0);
+		return;
+	}
+
+	uint64_t now = clock_now();
+	int awake_before = atom_load(&load->awake_at_check, relaxed);
+	bool has_doubled = awake >= 2 * awake_before;
+	if (!has_doubled && now < atom_load(&load->next_crowd_check, relaxed))
+		return;
+
+	/* Jobs that hardly compute make no crowd, and a count would hold one up. */
+	uint64_t gap = cpu_time_per_job(self) / (uint64_t)limit;
+	bool counts = has_doubled || gap >= MIN_START_GAP || atom_load(&sched->permits.is_crowded, relaxed);
+	atom_store(&load->awake_at_check, counts ? awake : MIN(awake, awake_before), relaxed);
+	atom_store(&load->next_crowd_check, now + CROWD_CHECK_INTERVAL, relaxed);
+	if (!counts)
+		return;
+	count_without_permits(self, &count);
+	if ((publish_count(sched, count.spare, count.spare) || is_paced(sched)) && gap) {
+		atom_store(&load->start_gap, MIN(gap, MAX_START_GAP), relaxed);
+		atom_store(&load->paced_until, gap < MIN_START_GAP ? 0 : now + PACING_TIME, relaxed);
+	}
+}
+
+bool load_may_start(const struct sched *sched, uint64_t now)
+{
+	return !is_paced(sched) || now >= atom_load(&sched->standby.calm_since, relaxed) +
+	                                           atom_load(&sched->load.start_gap, relaxed);
 }
 
 bool load_only_holder_seems_asleep(struct sched *sched, uint64_t now)

@@ -10,6 +10,9 @@ struct load {
 	_Atomic uint64_t progress, progress_at; /* of the workers with permits */
 	_Atomic uint64_t kernel_wait_since;     /* holders have been found waiting inside the kernel */
 	_Atomic uint64_t shortest_overrun; /* the CPU time of those that have ended in this backlog, or 0 */
+	_Atomic uint64_t start_gap, paced_until; /* the pace of starts after a crowd */
+	_Atomic uint64_t next_crowd_check;
+	_Atomic int awake_at_check;
 };
 
 enum load_verdict {
@@ -31,6 +34,16 @@ bool load_only_holder_seems_asleep(struct sched *sched, uint64_t now);
 /* Whether another holder is awake, and it or a submitter wants the caller's CPU. It retakes the permits of
  * those that it finds asleep. */
 bool load_holder_needs_this_cpu(struct worker *self);
+
+/*
+ * For a worker between jobs that has no permit. Jobs that block and then compute, or only say that they will
+ * block, compute without one, and no standby sees them while every thread is busy or no permit is held. So
+ * such workers count each other, and hold back new starts while they are a crowd.
+ */
+void load_check_for_crowd(struct worker *self);
+
+/* False while it is too soon after a crowd for the standby to start. */
+bool load_may_start(const struct sched *sched, uint64_t now);
 
 void load_retake_any(struct sched *sched);
 void load_note_new_backlog(struct sched *sched);

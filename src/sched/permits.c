@@ -30,12 +30,6 @@ void permit_revoke(struct permits *permits, struct permit *permit, enum permit_s
 	bitmap_remove(&permits->holders, permit->id);
 }
 
-void permits_ask_to_park(struct permits *permits, int count)
-{
-	if (atom_load(&permits->to_park, relaxed) != count)
-		atom_store(&permits->to_park, count, relaxed);
-}
-
 void permit_take(struct permits *permits, struct permit *self)
 {
 	bitmap_add(&permits->holders, self->id);
@@ -47,9 +41,9 @@ bool permit_is_available(const struct permits *permits, const struct permit *sel
 	bool has_one = bitmap_has(&permits->holders, self->id);
 	int others = permits_held(permits) - has_one;
 
-	if (others <= 0 || permits_are_unlimited(permits))
-		return true;
-	return (has_one || permit_state(self) == PERMIT_HELD) && others < permits_limit(permits);
+	if (has_one || permit_state(self) == PERMIT_HELD)
+		return others < permits_limit(permits) || permits_are_unlimited(permits);
+	return permits_call_for_worker(permits);
 }
 
 static bool keeps_blocking(struct permit *self)

@@ -33,7 +33,8 @@ struct permits {
 	CACHE_ALIGNED _Atomic int parallelism; /* as configured */
 	_Atomic int cpus;                      /* what QUAY_AUTO stands for */
 	_Atomic int max_threads;
-	_Atomic int to_park; /* workers without a permit that the CPUs can do without */
+	_Atomic int to_park;    /* workers without a permit that the CPUs can do without */
+	atomic_bool is_crowded; /* workers without a permit fill the CPUs, so only the standby may start */
 	struct bitmap holders;
 };
 
@@ -55,14 +56,12 @@ static inline int permits_free(const struct permits *permits)
 /* Whether a job that waits is reason enough to start a worker, with no look at the CPUs. */
 static inline bool permits_call_for_worker(const struct permits *permits)
 {
-	return bitmap_is_empty(&permits->holders) || permits_are_unlimited(permits);
+	return (bitmap_is_empty(&permits->holders) && !atom_load(&permits->is_crowded, relaxed)) ||
+	       permits_are_unlimited(permits);
 }
 
 /* Takes away a worker's permit, if it has one. The wake check must follow. */
 void permit_revoke(struct permits *permits, struct permit *permit, enum permit_state why);
-
-/* Has up to `count` of the workers that go on without a permit park after their jobs. */
-void permits_ask_to_park(struct permits *permits, int count);
 
 static inline enum permit_state permit_state(const struct permit *permit)
 {

@@ -159,20 +159,12 @@ bool sched_hand_off(struct sched *sched, struct submitter *self, struct quay_job
 	return self->handed_off;
 }
 
-/* Whether one more thread would find a CPU even if every worker that is not parked were on one. */
-static bool has_cpu_to_spare(const struct sched *sched)
-{
-	int awake = sched_headcount(sched).threads - bitmap_count(&sched->idle.parked);
-
-	return awake < atom_load(&sched->permits.cpus, relaxed);
-}
-
 bool sched_hand_to_ready(struct sched *sched, enum mail kind, struct quay_job job)
 {
 	if (breaks_exact_order(sched))
 		return false;
 	return idle_hand_to_spinner(&sched->idle, kind, job) ||
-	       ((kind == MAIL_JOB || has_cpu_to_spare(sched)) &&
+	       ((kind == MAIL_JOB || sched_awake_workers(sched) < atom_load(&sched->permits.cpus, relaxed)) &&
 	        idle_hand_to_parked(&sched->idle, kind, job));
 }
 

@@ -52,6 +52,8 @@ bool worker_find_job(struct worker *self, struct quay_job *job)
 	self->is_fresh = false;
 	if (unlikely(permit_state(&self->permit) == PERMIT_OVERRUN))
 		load_note_overrun_ended(self);
+	if (unlikely(is_fresh || permit_state(&self->permit) != PERMIT_HELD))
+		load_check_for_crowd(self);
 	if (sched_headcount(sched).pauses || !permit_renew(&sched->permits, &self->permit))
 		return false;
 	if (!run_queue_claim(&sched->queue, &self->taker, job)) {

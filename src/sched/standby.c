@@ -139,7 +139,7 @@ static enum verdict look(struct worker *self, uint64_t now, enum arrival arrival
 		standby_note_idle(standby);
 		return NO_NEED;
 	}
-	if (pass_to_better_cpu(self))
+	if (!load_may_start(sched, now) || pass_to_better_cpu(self))
 		return NO_NEED;
 	if (!atom_load(&standby->backlog_since, relaxed)) {
 		atom_store(&standby->backlog_since, now, relaxed);

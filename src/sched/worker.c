@@ -158,6 +158,8 @@ static NOINLINE void arrive(struct worker *self)
 	self->taker.lane = submitter ? &submitter->lane : NULL;
 	atom_store(&self->handle, thread_own_handle(), relaxed);
 	self->idle_after_job = interrupt_job_number(&self->interrupt);
+	self->cpu_time_mark = 0;
+	self->jobs_mark = self->idle_after_job / 2;
 	atom_store(&self->idle_since, clock_now(), relaxed);
 	atom_store(&self->completed_before, atom_load(&self->tally->completed, relaxed), release);
 	atom_store(&self->tid, gettid(), release);

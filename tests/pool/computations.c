@@ -53,6 +53,51 @@ Test(computations, keep_to_the_limit_beside_blocked_jobs_and_after_them)
 	destroy(pool);
 }
 
+static void say_so_in_vain(void)
+{
+	quay_will_block();
+	compute_for(QUAY_MS(10));
+}
+
+static int threads_for_false_hints(void)
+{
+	struct quay_pool *pool = create(limited(0, 100, 1));
+
+	most_at_once_after(pool, say_so_in_vain);
+
+	int peak = stats(pool).peak_threads;
+
+	destroy(pool);
+	return peak;
+}
+
+Test(computations, that_only_say_they_will_block_do_not_grow_the_pool)
+{
+	await(threads_for_false_hints() <= 20);
+}
+
+static atomic_int ending;
+
+static void block_and_compute_again(void *unused)
+{
+	nap(QUAY_MS(5));
+	compute_for(QUAY_MS(5));
+	if (!ticks(&ending) && quay_submit(quay_current_pool(), block_and_compute_again, unused) == 0)
+		tick(&ran);
+}
+
+Test(computations, that_block_first_leave_most_of_a_full_pool_parked)
+{
+	struct quay_pool *pool = create(limited(100, 100, 2));
+
+	submit_many(pool, 300, block_and_compute_again, NULL);
+	await(ticks(&ran) >= 100);
+	await(threads_in_state(pool, "parked") >= 70);
+	tick(&ending);
+	assert_ok(call_abort(pool));
+	destroy(pool);
+}
+
 Test(computations, a_burst_does_not_grow_the_pool)
 {
 	/* Beyond the permits: the standby, and the rest of the wave that brought it. */

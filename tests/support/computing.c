@@ -19,12 +19,17 @@ void compute_for(uint64_t time)
 }
 
 struct burst {
+	void (*prelude)(void);
 	atomic_int now, most, done;
 };
 
 static void compute_in_burst(void *arg)
 {
 	struct burst *burst = arg;
+
+	if (burst->prelude)
+		burst->prelude();
+
 	int now = atomic_fetch_add_explicit(&burst->now, 1, memory_order_relaxed) + 1;
 
 	for (int most = 0; most < now && !atomic_compare_exchange_weak_explicit(&burst->most, &most, now,
@@ -38,7 +43,12 @@ static void compute_in_burst(void *arg)
 
 int most_at_once(struct quay_pool *pool)
 {
-	struct burst burst = { 0 };
+	return most_at_once_after(pool, NULL);
+}
+
+int most_at_once_after(struct quay_pool *pool, void (*prelude)(void))
+{
+	struct burst burst = { .prelude = prelude };
 
 	submit_many(pool, BURST_JOBS, compute_in_burst, &burst);
 	await_eq(ticks(&burst.done), BURST_JOBS);

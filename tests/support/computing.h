@@ -15,6 +15,8 @@ void compute_for(uint64_t time);
  * awaits a burst that keeps to its limit, which a pool without one never shows.
  */
 int most_at_once(struct quay_pool *pool);
+/* The same, with each job calling `prelude` first. */
+int most_at_once_after(struct quay_pool *pool, void (*prelude)(void));
 
 /* Short computations that submit themselves again, so that no worker runs out of jobs. */
 struct treadmill {
