@@ -18,7 +18,12 @@ QUAY_API int quay_group_wait(struct quay_group *group, uint64_t timeout, int *st
 /** Does quay_task_cancel() to each task that is in the group now. Later ones are not affected. */
 QUAY_API int quay_group_cancel(struct quay_group *group);
 
-/** Frees a group, or gives `-EBUSY` while a wait on it would block. Takes NULL. */
+/** Makes `error` the group's failure unless it has one, and cancels its tasks. Until a wait has reported the
+ * failure, each task that joins is accepted and comes back with `-ECANCELED`. So one call ends a whole
+ * recursion. `-EINVAL` unless `error` is below 0. */
+QUAY_API int quay_group_fail(struct quay_group *group, int error);
+
+/** Frees a group, or gives `-EBUSY` while a wait on it would block or a task follows it. Takes NULL. */
 QUAY_API int quay_group_destroy(struct quay_group *group);
 
 #endif

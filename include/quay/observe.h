@@ -32,6 +32,7 @@ struct quay_stats {
 	uint64_t threads_started;       /**< Workers created. */
 	uint64_t threads_retired;       /**< Workers that have left. */
 	uint64_t spawn_failures;        /**< Times that the system refused a thread. */
+	uint64_t pending_timers;        /**< Timers and followers that are not yet due. */
 };
 
 /** One worker, as quay_pool_threads() saw it. */

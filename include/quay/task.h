@@ -33,7 +33,7 @@ struct quay_task {
 	struct quay_strand *strand;
 	/** Has `done` called by quay_port_dispatch(). Without `done` it has no effect. */
 	struct quay_port *port;
-	/** On quay_now()'s clock; 0 is none. A task whose turn comes after this is shed. */
+	/** On quay_now()'s clock; 0 is none. A task that has not started by then is shed. */
 	uint64_t deadline;
 	/** The library's own. */
 	uint64_t internal[9];
@@ -43,28 +43,51 @@ struct quay_task {
  * `-EINVAL` if its strand belongs to another pool. */
 QUAY_API QUAY_MUST_CHECK int quay_task_submit(struct quay_pool *pool, struct quay_task *task);
 
+/** As quay_task_submit(), but sleeps for room, with the errors of quay_submit_wait(). */
+QUAY_API QUAY_MUST_CHECK int quay_task_submit_wait(struct quay_pool *pool, struct quay_task *task,
+                                                   uint64_t timeout);
+
 /** Queues a task after `delay`, never sooner, and then every `period` unless that is 0. Errors as
- * quay_task_submit(), except that a timer takes no room until it is due, and a full queue only delays it.
+ * quay_task_submit(), except that a timer takes no room. When it is due it goes ahead of the backlog.
  *
  * Periodic runs never overlap, and missed ones are skipped. The task comes back when the series ends: with
- * `-ECANCELED`, or with `-ETIMEDOUT` at its first turn past `deadline`. A stop cancels the timers that are
- * not yet due, and refuses new ones from jobs too. */
+ * `-ECANCELED`, or with `-ETIMEDOUT` at its `deadline`. A stop cancels the timers that are not yet due, and
+ * refuses new ones from jobs too. */
 QUAY_API QUAY_MUST_CHECK int quay_task_schedule(struct quay_pool *pool, struct quay_task *task,
                                                 uint64_t delay, uint64_t period);
+
+/** Moves a timer that is not yet due to `delay` from now. Its period stays. `-EALREADY` if it is no such
+ * timer. */
+QUAY_API int quay_task_reschedule(struct quay_task *task, uint64_t delay);
+
+/** Queues a task when a wait on `after` would next return, which may be now. No thread waits meanwhile. The
+ * task runs whatever that group's status is, and sees what its tasks wrote. `-EDEADLK` if `after` is its own
+ * group.
+ *
+ * Until then it is like a timer: it takes no room, can be cancelled and waited for, and keeps `after` from
+ * being destroyed. A stop runs it if `after` empties before the pool does, and else cancels it. */
+QUAY_API QUAY_MUST_CHECK int quay_task_submit_after(struct quay_pool *pool, struct quay_task *task,
+                                                    struct quay_group *after);
 
 /** 0: the task will not run. `-EBUSY`: it is running, now interrupted, and will not run again.
  * `-EALREADY`: it has finished, or was never submitted.
  *
- * This does not give the task back, and the task must stay alive during the call. A cancelled task is
- * ready to come back at once, unless it needs a worker to call `done`. Either way its place in the queue
- * counts against `max_queued` until its turn. */
+ * This does not give the task back, and the task must stay alive during the call. A cancelled task gives up
+ * its room at once. It is ready to come back at once too, unless it needs a worker to call `done`. */
 QUAY_API int quay_task_cancel(struct quay_task *task);
 
 /** Waits for a task to come back, and stores its status unless `status` is NULL. `-EINVAL` if it has `done`
  * or was never submitted. `-EDEADLK` if it cannot finish until the caller has.
  *
- * Called from a job of the task's pool, a wait runs the unstarted tasks that it waits for, and no others,
- * so nested waits cannot use the pool up. The timeout does not cut such a run short; 0 only polls. */
+ * Called with `QUAY_FOREVER` from a job of the task's pool, a wait runs the unstarted tasks that it waits
+ * for, and no others, so nested waits cannot use the pool up. A wait with a timeout runs nothing; 0 only
+ * polls. */
 QUAY_API int quay_task_wait(struct quay_task *task, uint64_t timeout, int *status);
+
+/** Calls `body` on ranges that cover 0 to `count` exactly once, on the caller and on the pool's threads, and
+ * returns when all have returned. No range is cut below `grain`; 0 lets Quay choose. Loops may nest. A full
+ * or stopped pool only leaves more to the caller. */
+QUAY_API int quay_parallel_for(struct quay_pool *pool, size_t count, size_t grain,
+                               void (*body)(size_t begin, size_t end, void *arg), void *arg);
 
 #endif

@@ -26,9 +26,9 @@ static void dump_gauges(struct text *text, const struct quay_pool *pool)
 	         stats.threads_started, stats.threads_retired, stats.spawn_failures);
 	text_add(text,
 	         "  jobs: queued=%" PRIu64 " peak=%" PRIu64 " submitted=%" PRIu64 " completed=%" PRIu64
-	         " cancelled=%" PRIu64 " rejected=%" PRIu64 "\n",
+	         " cancelled=%" PRIu64 " rejected=%" PRIu64 " timers=%" PRIu64 "\n",
 	         stats.queued, stats.peak_queued, stats.submitted, stats.completed, stats.cancelled,
-	         stats.rejected);
+	         stats.rejected, stats.pending_timers);
 }
 
 static void dump_lease(struct text *text, const struct quay_lease *lease)

@@ -46,6 +46,7 @@ static const struct family families[] = {
 	{ "low_on_threads", "1 while the pool is low on threads.", STAT(low_on_threads), GAUGE_FLAG },
 	{ "jobs_queued", "Jobs accepted and not yet started.", STAT(queued), GAUGE_COUNT },
 	{ "jobs_queued_peak", "The most queued jobs that were sampled.", STAT(peak_queued), GAUGE_COUNT },
+	{ "timers_pending", "Timers and followers that are not yet due.", STAT(pending_timers), GAUGE_COUNT },
 	{ "jobs_submitted_total", "Jobs accepted.", STAT(submitted), COUNTER },
 	{ "jobs_completed_total", "Jobs that have run.", STAT(completed), COUNTER },
 	{ "jobs_cancelled_total", "Jobs cancelled or shed.", STAT(cancelled), COUNTER },

@@ -2,7 +2,6 @@
  * Gauges, from one pass over the workers. A pass is not an instant, so each figure is read once and the
  * rest are derived from those: the identities hold by construction.
  */
-#include "pool/desk.h"
 #include "pool/pool.h"
 
 static void fill_threads(struct quay_stats *stats, const struct quay_pool *pool, struct crew_counts counts)
@@ -28,9 +27,25 @@ static void fill_threads(struct quay_stats *stats, const struct quay_pool *pool,
 	stats->utilization = MIN(1.0, (double)stats->utilized_threads / stats->max_available_threads);
 }
 
-static void fill_jobs(struct quay_stats *stats, const struct sched *sched, int running)
+/* Each count is read after those that follow from it, so that no difference is below 0. */
+static void add_timers(struct quay_stats *stats, struct job_totals *totals, const struct timer_counts *timers)
 {
+	totals->completed += totals->timers_completed;
+	totals->cancelled += atom_load(&timers->cancelled, acquire);
+
+	uint64_t submitted = atom_load(&timers->submitted, acquire);
+	uint64_t refused = atom_load(&timers->refused, acquire);
+	totals->submitted += submitted;
+	stats->pending_timers = atom_load(&timers->offered, acquire) - refused - submitted;
+}
+
+static void fill_jobs(struct quay_stats *stats, const struct quay_pool *pool, int running)
+{
+	const struct sched *sched = &pool->sched;
 	struct job_totals totals = occupancy_totals(&sched->admission.occupancy);
+
+	add_timers(stats, &totals, &pool->timer_counts);
+
 	uint64_t unfinished = totals.submitted - totals.completed - totals.cancelled;
 	int64_t spare_threads = stats->max_threads - stats->threads + stats->ready_threads;
 
@@ -41,20 +56,6 @@ static void fill_jobs(struct quay_stats *stats, const struct sched *sched, int r
 	stats->queued = unfinished - MIN((uint64_t)running, unfinished);
 	stats->low_on_threads = spare_threads - (int64_t)stats->queued <=
 	                        atom_load(&sched->limits.low_threads_threshold, relaxed);
-}
-
-static void add_replaced_tasks(struct quay_stats *stats, const struct submitters *submitters)
-{
-	const struct submitter *submitter = atom_load(&submitters->all, acquire);
-
-	for (; submitter; submitter = submitter->next_in_pool) {
-		uint64_t completed = atom_load(&desk_of(submitter)->replaced_completed, relaxed);
-		uint64_t cancelled = atom_load(&desk_of(submitter)->replaced_cancelled, relaxed);
-
-		stats->submitted += completed + cancelled;
-		stats->completed += completed;
-		stats->cancelled += cancelled;
-	}
 }
 
 static void fill_history(struct quay_stats *stats, struct history *history)
@@ -74,8 +75,7 @@ static struct quay_stats stats_take(const struct quay_pool *pool)
 	struct quay_stats stats = { 0 };
 
 	fill_threads(&stats, pool, counts);
-	fill_jobs(&stats, &pool->sched, counts.unleased_busy);
-	add_replaced_tasks(&stats, &pool->sched.submitters);
+	fill_jobs(&stats, pool, crew_jobs_running(counts));
 	/* A reader's sample counts towards the peaks. */
 	fill_history(&stats, (struct history *)&pool->sched.history);
 	return stats;

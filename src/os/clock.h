@@ -1,6 +1,8 @@
 /* Time, in nanoseconds on CLOCK_MONOTONIC. Arithmetic saturates at QUAY_FOREVER. */
 #pragma once
 
+#include "os/compiler.h"
+
 #include <quay/base.h>
 #include <time.h>
 
@@ -36,6 +38,12 @@ static inline void bring_forward(uint64_t *deadline, uint64_t time)
 static inline bool deadline_has_passed(uint64_t deadline)
 {
 	return deadline != QUAY_FOREVER && clock_now() >= deadline;
+}
+
+static inline void spin_for(uint64_t time)
+{
+	for (uint64_t end = deadline_after(time); clock_now() < end;)
+		cpu_relax();
 }
 
 static inline struct timespec time_to_timespec(uint64_t time)

@@ -3,6 +3,7 @@
 #include "pool/layer.h"
 #include "pool/pool.h"
 #include "pool/sampler.h"
+#include "sync/wait_table.h"
 
 /* False if the pool is being aborted already, or has nothing left to run. */
 static bool order_abort(struct sched *sched, bool pause)
@@ -33,6 +34,19 @@ bool abort_begin(struct quay_pool *pool)
 	return cancels;
 }
 
+/* A sweep that began before the abort may have jobs in hand. */
+static bool take_job(struct sched *sched, struct taker *canceller, struct quay_job *job)
+{
+	for (unsigned steps = 0;; back_off(&steps)) {
+		bool is_sweeping = atom_load(&sched->queue.front_length, seq_cst);
+
+		if (run_queue_take(&sched->queue, canceller, job))
+			return true;
+		if (!is_sweeping)
+			return false;
+	}
+}
+
 void abort_cancel_queued(struct quay_pool *pool)
 {
 	const struct quay_config *config = &pool->settings.config;
@@ -40,7 +54,7 @@ void abort_cancel_queued(struct quay_pool *pool)
 	struct taker canceller = { 0 };
 
 	control_unlock(&pool->control);
-	for (struct quay_job job; run_queue_take(&sched->queue, &canceller, &job);) {
+	for (struct quay_job job; take_job(sched, &canceller, &job);) {
 		if (task_layer.drop(pool, job))
 			continue;
 		config->on_cancel(sampler_unwrap(job), config->user);

@@ -10,19 +10,21 @@ struct pace {
 	uint64_t paid_until;
 };
 
-/* The cells that a worker has queued last; see task/cell.h. */
-struct trail {
-	struct cell *newest, *spare;
-	uint64_t accepted; /* the account's count after the last of them */
-	uint32_t depth;
+/* Where a submitter is in its page of slots for tasks; see task/slots.h. */
+struct slot_cursor {
+	struct slot_page *page;
+	struct page_header *header;
+	uint64_t lane_position; /* after the last entry that it queued for a slot */
+	uint32_t first_index, version, random;
+	uint32_t next;      /* the first that it has not used, or 0 without a page */
+	uint32_t base, top; /* from `base` to `next` their entries are neighbours, and from `top` on dead */
 };
 
 struct desk {
 	struct pace paces[2]; /* for jobs that start a listing, and for those that join one */
-	char *next_sample, *next_cell;
-	struct trail trail;
-	/* Tasks whose place in the queue went to another, so that admission never saw them end. */
-	_Atomic uint64_t replaced_completed, replaced_cancelled;
+	char *next_sample;
+	struct slot_cursor slots;
+	int dead_entries; /* see task/dead.h */
 	bool is_attached;
 } __attribute__((may_alias));
 

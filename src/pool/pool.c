@@ -27,8 +27,9 @@ void copy_sized(void *to, size_t to_size, const void *from, size_t from_size)
 
 static void free_pool(struct quay_pool *pool)
 {
-	sched_destroy(&pool->sched);
+	submitters_await_calls(&pool->sched.submitters);
 	task_layer.destroy(pool);
+	sched_destroy(&pool->sched);
 	sampler_destroy(pool->sampler);
 	leases_destroy(&pool->leases);
 	lifecycle_destroy(&pool->lifecycle);
@@ -37,14 +38,13 @@ static void free_pool(struct quay_pool *pool)
 	free(pool);
 }
 
-static uint64_t do_chores(struct sched *sched, uint64_t now, bool stopping)
+static bool do_chores(struct sched *sched, uint64_t now, bool stopping, uint64_t *deadline)
 {
 	struct quay_pool *pool = pool_of(sched);
-	uint64_t next = task_layer.chore(pool, now, stopping);
-	uint64_t next_trim =
-	        pool->sampler && !stopping ? slips_trim(&pool->sampler->slips, now) : QUAY_FOREVER;
 
-	return MIN(next, next_trim);
+	if (pool->sampler)
+		bring_forward(deadline, slips_trim(&pool->sampler->slips, now));
+	return task_layer.chore(pool, now, stopping, deadline);
 }
 
 static int init_pool(struct quay_pool *pool, const struct quay_config *config)

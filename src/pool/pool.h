@@ -10,6 +10,12 @@
 
 #include <quay/quay.h>
 
+/* Timers, and tasks that follow a group. Each is submitted when it leaves the wheel, to run or not. */
+struct timer_counts {
+	CACHE_ALIGNED _Atomic uint64_t offered, refused;
+	CACHE_ALIGNED _Atomic uint64_t submitted, cancelled;
+};
+
 struct quay_pool {
 	struct sched sched;
 	struct sampler *sampler; /* NULL without record_latency */
@@ -21,6 +27,7 @@ struct quay_pool {
 	struct lifecycle lifecycle;
 	struct abort abort;
 	struct leases leases;
+	struct timer_counts timer_counts;
 	int reported_parallelism; /* by the last quay_pool_get_config(), or 0 */
 };
 

@@ -91,7 +91,7 @@ static void run_sample(void *slip)
 	struct sampler *sampler = pool_of(worker_sched(worker))->sampler;
 	struct sample sample = redeem(slip);
 
-	worker_show(worker, sample.job);
+	worker_show(worker, sample.job, NULL);
 
 	uint64_t started_at = sampler_note_start(sampler, sample.queued_at, sample.weight);
 	sample.job.fn(sample.job.arg);

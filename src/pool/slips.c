@@ -1,5 +1,7 @@
 #include "pool/slips.h"
 
+#include "sched/settings.h"
+
 /* As for batches: a pool under waves of load should not give back pages only to fault them in again. */
 #define SLIP_TRIM_DELAY QUAY_MS(200)
 
@@ -17,7 +19,7 @@ int slips_init(struct slips *slips, size_t slip_size, const struct quay_config *
 	size_t workers = (size_t)MAX(config->min_threads, 0);
 
 	slips->slip_size = slip_size;
-	slips->is_fixed = config->max_queued <= config->queue_capacity;
+	slips->is_fixed = config_is_preallocated(config);
 
 	/* Reserved but not touched, so that a pool which never needs a slip pays in address space alone. */
 	size_t reservations = howmany(howmany(jobs, slips_per_page(slips)), PAGES_PER_RESERVATION) + workers;

@@ -37,5 +37,15 @@ static inline int pool_send(struct sched *sched, struct submitter *self, struct 
 	return sched_enqueue(sched, self, worker, &job, 1);
 }
 
+/* One try at submitting `what`, which gives -EAGAIN if the pool is full. */
+struct attempt {
+	int (*submit)(struct quay_pool *pool, struct submitter *self, const void *what);
+	const void *what;
+};
+
+/* Tries until there is room. Errors as quay_submit_wait(). */
+int pool_wait_for_room(struct quay_pool *pool, struct submitter *self, struct attempt attempt,
+                       uint64_t timeout);
+
 /* Gives a job, or a service that stands in for one, to a ready worker. Errors as quay_try_execute(). */
 int pool_try(struct quay_pool *pool, enum mail kind, struct quay_job job);

@@ -188,14 +188,6 @@ int admission_admit(struct admission *admission, struct account *account, uint32
 	return admit_without_credit(admission, account, jobs, insider);
 }
 
-int admission_admit_past_gate(struct admission *admission, struct account *account)
-{
-	if (!occupancy_room(&admission->occupancy))
-		return -EAGAIN;
-	deposit(account, 1, 0);
-	return 0;
-}
-
 /* Tells those who wait for room, or for quiet, that there are fewer jobs. Call it after a full fence. */
 static void tell_waiters(struct admission *admission)
 {
@@ -229,9 +221,9 @@ static void end_outside(struct admission *admission, _Atomic uint64_t *outcome, 
 	tell_waiters(admission);
 }
 
-void admission_complete(struct admission *admission, uint64_t jobs)
+void admission_end_exempt(struct admission *admission)
 {
-	end_outside(admission, &admission->occupancy.outside.completed, jobs);
+	end_outside(admission, &admission->occupancy.exempt_ended, 1);
 }
 
 void admission_cancel(struct admission *admission, uint64_t jobs)

@@ -45,12 +45,16 @@ static inline bool gate_is_shut(enum gate gate, bool to_insider)
 int admission_admit(struct admission *admission, struct account *account, uint32_t jobs, bool insider);
 void admission_withdraw(struct admission *admission, struct account *account);
 
-/* The same for one job behind a closed gate, where nobody else spends. */
-int admission_admit_past_gate(struct admission *admission, struct account *account);
-
-/* Each ends accepted jobs that no worker will count. */
-void admission_complete(struct admission *admission, uint64_t jobs);
+/* Ends accepted jobs that no worker will count. */
 void admission_cancel(struct admission *admission, uint64_t jobs);
+
+/* Begin exempt work only for something that is already keeping the pool from stopping. */
+static inline void admission_begin_exempt(struct admission *admission)
+{
+	atom_add(&admission->occupancy.exempt_begun, 1, seq_cst);
+}
+
+void admission_end_exempt(struct admission *admission);
 
 /* For a worker, after a full fence: makes the room of the jobs that it has finished available. */
 static inline void admission_report_room(struct admission *admission, struct tally *tally)

@@ -101,6 +101,16 @@ static inline uint64_t cursor_slot(const struct cursor *cursor, uint64_t head)
 	return head - cursor->base;
 }
 
+/* Reads the next job below the limit, which a CAS on the head from `*head` then claims. */
+static inline bool cursor_peek(const struct cursor *cursor, uint64_t *head, struct quay_job *job)
+{
+	if (cursor_has_ended(cursor) ||
+	    cursor_slot(cursor, *head = atom_load(&cursor->batch->head, relaxed)) >= cursor->limit)
+		return false;
+	*job = slot_read(&cursor->slots[cursor_slot(cursor, *head)]);
+	return true;
+}
+
 /* Claims the next job below the limit, and returns its slot + 1, or 0. */
 static inline uint32_t cursor_claim(struct cursor *cursor, struct quay_job *job)
 {

@@ -55,6 +55,12 @@ static inline uint64_t lane_tail(const struct lane *lane)
 	return atom_load(&lane->tail, relaxed);
 }
 
+/* It moves with each job that the lane publishes. */
+static inline uint64_t lane_position(const struct lane *lane)
+{
+	return lane_tail(lane) / TAIL_ONE_JOB;
+}
+
 static inline bool tail_has_open_listing(uint64_t tail)
 {
 	return tail_is_listed(tail) && tail_offset(tail) != 0;

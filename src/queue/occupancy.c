@@ -156,17 +156,27 @@ uint64_t occupancy_room(const struct occupancy *occupancy)
 	return bound - MIN(jobs, bound);
 }
 
+uint64_t occupancy_exempt(const struct occupancy *occupancy)
+{
+	uint64_t ended = atom_load(&occupancy->exempt_ended, seq_cst);
+
+	return atom_load(&occupancy->exempt_begun, seq_cst) - ended;
+}
+
 bool occupancy_is_zero(const struct occupancy *occupancy)
 {
+	uint64_t ended = atom_load(&occupancy->exempt_ended, seq_cst);
 	uint64_t finished = occupancy_finished(occupancy);
 
-	return counters_sum(&occupancy->accounts, read_accounts) == finished;
+	return counters_sum(&occupancy->accounts, read_accounts) == finished &&
+	       atom_load(&occupancy->exempt_begun, seq_cst) == ended;
 }
 
 static void add_tally(struct job_totals *totals, const struct tally *tally)
 {
-	totals->completed += atom_load(&tally->completed, acquire);
+	totals->completed += tally_completed(tally);
 	totals->cancelled += atom_load(&tally->cancelled, acquire);
+	totals->timers_completed += atom_load(&tally->timers_completed, acquire);
 }
 
 struct job_totals occupancy_totals(const struct occupancy *occupancy)

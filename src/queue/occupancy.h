@@ -27,11 +27,14 @@ struct account {
 struct tally {
 	CACHE_ALIGNED _Atomic uint64_t completed;
 	_Atomic uint64_t cancelled;
+	_Atomic uint64_t nested;           /* completed too, inside a job that waited for them */
+	_Atomic uint64_t timers_completed; /* apart, as they took no room */
+	_Atomic int more_running;          /* jobs that it has begun, less the one that a busy worker has */
 	_Atomic uint64_t *subtotal;
 };
 
 struct job_totals {
-	uint64_t submitted, completed, cancelled, rejected;
+	uint64_t submitted, completed, cancelled, rejected, timers_completed;
 };
 
 struct counters {
@@ -43,6 +46,9 @@ struct occupancy {
 	_Atomic uint32_t next_account;
 	_Atomic uint32_t bound;
 	struct tally outside; /* shared by the threads that are not workers */
+	/* Exempt work takes no room, but a drain and a stop wait for it: due timers, and dropped tasks on
+	 * their way back. */
+	CACHE_ALIGNED _Atomic uint64_t exempt_begun, exempt_ended;
 };
 
 void occupancy_init(struct occupancy *occupancy);
@@ -58,7 +64,9 @@ uint64_t occupancy_jobs(const struct occupancy *occupancy);
 uint64_t occupancy_finished(const struct occupancy *occupancy);
 uint64_t occupancy_room(const struct occupancy *occupancy);
 
-/* Whether there was a moment during the call with no unfinished job. */
+uint64_t occupancy_exempt(const struct occupancy *occupancy);
+
+/* Whether there was a moment during the call with no unfinished job, and no exempt work. */
 bool occupancy_is_zero(const struct occupancy *occupancy);
 
 /* This one reads every counter. */
@@ -74,9 +82,19 @@ static inline void subtotal_invalidate(_Atomic uint64_t *subtotal)
 		atom_store(subtotal, 0, seq_cst);
 }
 
+static inline uint64_t tally_completed(const struct tally *tally)
+{
+	return atom_load(&tally->completed, acquire) + atom_load(&tally->nested, acquire);
+}
+
 static inline uint64_t tally_finished(const struct tally *tally)
 {
-	return atom_load(&tally->completed, acquire) + atom_load(&tally->cancelled, acquire);
+	return tally_completed(tally) + atom_load(&tally->cancelled, acquire);
+}
+
+static inline void tally_note_running(struct tally *tally, int change)
+{
+	atom_store(&tally->more_running, atom_load(&tally->more_running, relaxed) + change, relaxed);
 }
 
 /* False if the account had that much already. */

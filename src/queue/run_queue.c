@@ -20,15 +20,13 @@
 #define TINY_RUN 64u
 #define TINY_MEMORY QUAY_US(200)
 
-/* A submitter that never lets up fills most of a batch in this time. A pause that brings fewer jobs was in
- * vain. */
-#define CHASE_PAUSE QUAY_US(2)
+/* A pause that brings fewer jobs was in vain. */
 #define JOBS_WORTH_A_PAUSE 16u
 #define MAX_PAUSES_SKIPPED 1024u
 
 static uint32_t full_batches(size_t max_queued)
 {
-	return (uint32_t)((max_queued + BITMAP_BITS) / BATCH_JOBS);
+	return (uint32_t)(max_entries(max_queued) / BATCH_JOBS);
 }
 
 int run_queue_init(struct run_queue *queue, struct run_queue_sizes sizes, struct event *bell)
@@ -39,15 +37,22 @@ int run_queue_init(struct run_queue *queue, struct run_queue_sizes sizes, struct
 	queue->bell = bell;
 	table_init(&queue->holds, sizeof(struct hold));
 
-	/* In exact order each job may be a listing, and a trim needs as much room again. */
-	queue->ring = ring_create(queue->ordered ? 2 * ((uint32_t)sizes.max_queued + BITMAP_BITS)
-	                                         : full_batches(sizes.max_queued) +
-	                                                   LISTINGS_PER_SUBMITTER * submitters);
-	if (!queue->ring)
+	/* In exact order each job may be a listing, and a trim needs room to discard. */
+	queue->ring = ring_create(
+	        queue->ordered ? (uint32_t)max_entries(sizes.max_queued) + 2 * RING_TRIM_ENTRIES
+	                       : full_batches(sizes.max_queued) + LISTINGS_PER_SUBMITTER * submitters);
+	queue->front = ring_create(2 * (full_batches(sizes.max_queued) + LISTINGS_PER_SUBMITTER));
+	if (!queue->ring || !queue->front)
 		return -ENOMEM;
+	lane_init(&queue->sweeper, NULL);
 	atomic_init(&queue->ring_trimmed_to, ring_tail(queue->ring));
-	return store_init(&queue->store, MIN(sizes.capacity, sizes.max_queued) + (size_t)sizes.max_threads,
-	                  bell);
+
+	size_t jobs = MIN(sizes.capacity, sizes.max_queued) + (size_t)sizes.max_threads;
+	int error = store_init(&queue->store, jobs, bell);
+	/* A pool with all its room allocated up front must not allocate for dead entries, or for a sweep. */
+	return error || sizes.max_queued > sizes.capacity
+	               ? error
+	               : store_reserve(&queue->store, spare_entries(jobs) + 4 * BATCH_JOBS);
 }
 
 void run_queue_destroy(struct run_queue *queue)
@@ -55,6 +60,7 @@ void run_queue_destroy(struct run_queue *queue)
 	store_destroy(&queue->store);
 	table_destroy(&queue->holds);
 	ring_destroy(queue->ring);
+	ring_destroy(queue->front);
 }
 
 uint32_t run_queue_max_submitters(const struct run_queue *queue, size_t max_queued)
@@ -134,7 +140,7 @@ void run_queue_end_batch(struct run_queue *queue, struct taker *taker)
 	lane_recycle(taker->lane, &queue->store, listing_batch_id(taker->cursor.listing));
 }
 
-static bool claim_from_cursor(struct run_queue *queue, struct taker *taker, struct quay_job *job)
+bool run_queue_claim_next(struct run_queue *queue, struct taker *taker, struct quay_job *job)
 {
 	while (!run_queue_claim(queue, taker, job))
 		if (cursor_has_ended(&taker->cursor) || !(taker->found = cursor_look(&taker->cursor)))
@@ -145,7 +151,7 @@ static bool claim_from_cursor(struct run_queue *queue, struct taker *taker, stru
 /* Takes a listing that nobody else will show, and shows it unless this job ends its batch. */
 static bool adopt(struct run_queue *queue, struct taker *taker, struct listing listing, struct quay_job *job)
 {
-	if (!open_listing(queue, taker, listing) || !claim_from_cursor(queue, taker, job))
+	if (!open_listing(queue, taker, listing) || !run_queue_claim_next(queue, taker, job))
 		return false;
 	if (taker->hold && !cursor_has_ended(&taker->cursor))
 		show(queue, taker, &taker->hold->taken, listing);
@@ -201,7 +207,7 @@ static bool steal(struct run_queue *queue, struct taker *thief, uint64_t now, st
 			continue;
 		}
 		while (open_hold(queue, thief, hold))
-			if (claim_from_cursor(queue, thief, job))
+			if (run_queue_claim_next(queue, thief, job))
 				return true;
 	}
 	return false;
@@ -231,7 +237,7 @@ static bool steal_stale(struct run_queue *queue, struct taker *thief, uint64_t n
 			continue;
 		if (atom_load(&hold->searched_at, relaxed) + STALE_TIME > now)
 			break;
-		if (open_hold(queue, thief, hold) && claim_from_cursor(queue, thief, job))
+		if (open_hold(queue, thief, hold) && run_queue_claim_next(queue, thief, job))
 			return true;
 		forget_holder(queue, id);
 	}
@@ -249,18 +255,30 @@ static bool take_made(struct run_queue *queue, struct taker *taker, struct quay_
 	return took;
 }
 
+uint32_t run_queue_get_front(struct run_queue *queue)
+{
+	uint32_t place = unlikely(atom_load(&queue->front_length, seq_cst)) ? ring_get(queue->front) : 0;
+
+	if (place)
+		atom_sub(&queue->front_length, 1, seq_cst);
+	return place;
+}
+
+bool run_queue_adopt(struct run_queue *queue, struct taker *taker, uint32_t place, struct quay_job *job)
+{
+	struct batch *batch = store_header(&queue->store, place / BATCH_JOBS);
+
+	/* Two misses at once, rather than one after the other. */
+	prefetch_for_write(batch);
+	__builtin_prefetch(&store_slots(&queue->store, place / BATCH_JOBS)[place % BATCH_JOBS]);
+	return adopt(queue, taker, batch_listing(batch, place), job);
+}
+
 static bool take_from_ring(struct run_queue *queue, struct taker *taker, struct quay_job *job)
 {
-	for (struct listing listing = { 0 }; (listing.place = ring_get(queue->ring));) {
-		struct batch *batch = store_header(&queue->store, listing_batch_id(listing));
-
-		/* Two misses at once, rather than one after the other. */
-		prefetch_for_write(batch);
-		__builtin_prefetch(
-		        &store_slots(&queue->store, listing_batch_id(listing))[listing.place % BATCH_JOBS]);
-		if (adopt(queue, taker, batch_listing(batch, listing.place), job))
+	for (uint32_t place; (place = run_queue_get_front(queue)) || (place = ring_get(queue->ring));)
+		if (run_queue_adopt(queue, taker, place, job))
 			return true;
-	}
 	return false;
 }
 
@@ -279,8 +297,7 @@ static void back_off_from_submitter(struct taker *taker)
 		taker->pauses_to_skip--;
 		return;
 	}
-	for (uint64_t end = deadline_after(CHASE_PAUSE); clock_now() < end;)
-		cpu_relax();
+	spin_for(CHASE_PAUSE);
 	taker->found = cursor_look(cursor);
 
 	bool has_paid = taker->found >= JOBS_WORTH_A_PAUSE || cursor->limit == BATCH_JOBS;
@@ -306,12 +323,17 @@ static uint64_t begin_search(struct run_queue *queue, struct taker *taker)
 bool run_queue_take(struct run_queue *queue, struct taker *taker, struct quay_job *job)
 {
 	back_off_from_submitter(taker);
-	if (claim_from_cursor(queue, taker, job))
+	if (run_queue_claim_next(queue, taker, job))
 		return true;
 	if (!taker->hold)
 		return steal(queue, taker, QUAY_FOREVER, job) || take_from_ring(queue, taker, job);
 
 	uint64_t now = begin_search(queue, taker);
+	if (unlikely(taker->ring_first)) {
+		taker->ring_first = false;
+		if (take_from_ring(queue, taker, job))
+			return true;
+	}
 	return steal_stale(queue, taker, now, job) || take_made(queue, taker, job) ||
 	       take_from_ring(queue, taker, job) || steal(queue, taker, now, job);
 }
@@ -319,7 +341,7 @@ bool run_queue_take(struct run_queue *queue, struct taker *taker, struct quay_jo
 bool run_queue_take_own(struct run_queue *queue, struct taker *taker, struct quay_job *job)
 {
 	return !cursor_has_ended(&taker->cursor) && taker->in_own_batch &&
-	       claim_from_cursor(queue, taker, job);
+	       run_queue_claim_next(queue, taker, job);
 }
 
 bool run_queue_has_jobs(struct run_queue *queue)

@@ -14,6 +14,10 @@
 #include "sync/bitmap.h"
 #include "sync/ring.h"
 
+/* How long a thread lets a fast submitter get ahead. One that never lets up fills most of a batch meanwhile.
+ */
+#define CHASE_PAUSE QUAY_US(2)
+
 struct hold {
 	CACHE_ALIGNED _Atomic struct listing taken;
 	_Atomic struct listing made;  /* by the worker's own jobs, while the ring was empty */
@@ -26,24 +30,52 @@ struct taker {
 	struct hold *hold;
 	struct lane *lane; /* the same thread's, if it has one */
 	int id;
+	uint64_t peeked; /* the head that run_queue_peek() saw */
 	uint32_t random; /* picks the first victim */
 	uint32_t found;  /* how many jobs its last look turned up */
 	uint32_t claims; /* since it last came for a listing */
 	uint32_t vain_pauses, pauses_to_skip;
 	bool in_own_batch; /* its cursor is, or last was, in a batch that its own lane filled */
+	bool ring_first;   /* for one search */
 	bool left_jobs;    /* to a swift holder, in its last search */
 };
 
 struct run_queue {
 	struct ring *ring;
+	struct ring *front;            /* what a sweep has kept, which comes before `ring` */
+	_Atomic uint32_t front_length; /* or more */
 	bool ordered;
 	struct event *bell;
 	struct table holds;
 	_Atomic uint32_t ring_trimmed_to;
 	struct bitmap holders; /* whose hold may show something */
 	CACHE_ALIGNED _Atomic uint64_t tiny_until;
+	struct lane sweeper;
 	struct store store;
 };
+
+/* So many entries of tasks that have been taken back are never worth a sweep. */
+#ifndef FEW_DEAD_ENTRIES
+#define FEW_DEAD_ENTRIES 4096u
+#endif
+
+/* Past this, no more entries that can die are queued. Those that are live then may still die. */
+static inline size_t max_dead_entries(size_t max_queued)
+{
+	return max_queued + 4 * (size_t)BITMAP_BITS;
+}
+
+/* How many dead ones a queue of `jobs` has between two sweeps, with a manager that keeps up. */
+static inline size_t spare_entries(size_t jobs)
+{
+	return jobs + 3 * (size_t)FEW_DEAD_ENTRIES;
+}
+
+/* The most entries that there can be, dead or alive. */
+static inline size_t max_entries(size_t max_queued)
+{
+	return 2 * (max_queued + BITMAP_BITS) + max_dead_entries(max_queued);
+}
 
 struct run_queue_sizes {
 	size_t capacity, max_queued;
@@ -71,6 +103,11 @@ bool run_queue_take(struct run_queue *queue, struct taker *taker, struct quay_jo
 /* Claims a job that the taker's own jobs have added to the listing that it is in. */
 bool run_queue_take_own(struct run_queue *queue, struct taker *taker, struct quay_job *job);
 
+/* For a sweep: the oldest listing on the front ring, or 0; and the first and the next job of a listing. */
+uint32_t run_queue_get_front(struct run_queue *queue);
+bool run_queue_adopt(struct run_queue *queue, struct taker *taker, uint32_t place, struct quay_job *job);
+bool run_queue_claim_next(struct run_queue *queue, struct taker *taker, struct quay_job *job);
+
 /* Whether any job waits. It closes the empty listings that it meets. */
 bool run_queue_has_jobs(struct run_queue *queue);
 
@@ -90,7 +127,7 @@ static inline void run_queue_make_stale(struct taker *taker)
 
 static inline uint32_t run_queue_length(const struct run_queue *queue)
 {
-	return ring_length(queue->ring);
+	return ring_length(queue->ring) + atom_load(&queue->front_length, seq_cst);
 }
 
 /* Whether an ordered ring, which is large, has walked over enough memory to give some back. */
@@ -111,4 +148,22 @@ static inline bool run_queue_claim(struct run_queue *queue, struct taker *taker,
 	if (unlikely(claimed == BATCH_JOBS))
 		run_queue_end_batch(queue, taker);
 	return claimed;
+}
+
+/* The same in two steps. The second fails if another has been quicker. */
+static inline bool run_queue_peek(struct taker *taker, struct quay_job *job)
+{
+	return cursor_peek(&taker->cursor, &taker->peeked, job);
+}
+
+static inline bool run_queue_claim_peeked(struct run_queue *queue, struct taker *taker)
+{
+	uint64_t head = taker->peeked;
+
+	if (!atom_cas(&taker->cursor.batch->head, &head, head + 1, seq_cst, relaxed))
+		return false;
+	taker->claims++;
+	if (unlikely(cursor_slot(&taker->cursor, head) + 1 == BATCH_JOBS))
+		run_queue_end_batch(queue, taker);
+	return true;
 }

@@ -100,6 +100,11 @@ void store_destroy(struct store *store)
 	table_destroy(&store->headers);
 }
 
+int store_reserve(struct store *store, size_t jobs)
+{
+	return reserve(store, (uint32_t)howmany(jobs, BATCH_JOBS));
+}
+
 int store_reserve_for_submitter(struct store *store)
 {
 	return reserve(store, BATCHES_PER_SUBMITTER);

@@ -38,6 +38,9 @@ struct store {
 int store_init(struct store *store, size_t jobs, struct event *bell);
 void store_destroy(struct store *store);
 
+/* Makes room for so many more jobs, without touching it. */
+int store_reserve(struct store *store, size_t jobs);
+
 /* Adds the batches that one more submitter can leave partly used. */
 int store_reserve_for_submitter(struct store *store);
 

@@ -77,14 +77,17 @@ static void free_records_of_dead_pools(void)
 	}
 }
 
+void submitters_await_calls(const struct submitters *submitters)
+{
+	for (struct submitter *submitter = atom_load(&submitters->all, acquire); submitter;
+	     submitter = submitter->next_in_pool)
+		while (atom_load(&submitter->in_call, acquire))
+			futex_nap(CALL_POLL_TIME);
+}
+
 void submitters_destroy(struct submitters *submitters)
 {
 	struct submitter *all = atom_load(&submitters->all, acquire);
-
-	/* All of them first: a call that is still returning may read the others' records. */
-	for (struct submitter *submitter = all; submitter; submitter = submitter->next_in_pool)
-		while (atom_load(&submitter->in_call, acquire))
-			futex_nap(CALL_POLL_TIME);
 
 	for (struct submitter *next; all; all = next) {
 		next = all->next_in_pool;

@@ -37,7 +37,8 @@ extern THREAD_LOCAL struct submitter *thread_submitters[SUBMITTER_BUCKETS];
 int submitters_init(struct submitters *submitters, struct run_queue *queue, struct admission *admission,
                     uint32_t max_count);
 
-/* Waits for calls that are still returning, then lets go of the records. */
+/* Waits for calls that are still returning. They may read any record, so this comes before the destroy. */
+void submitters_await_calls(const struct submitters *submitters);
 void submitters_destroy(struct submitters *submitters);
 
 /* The calling thread's record, made on first use; NULL if there is no room for it. */

@@ -145,6 +145,8 @@ struct crew_counts crew_count(const struct sched *sched)
 		counts.ready += mail_is_ready(state);
 		counts.unleased_busy +=
 		        state == MAIL_JOB || (state == MAIL_BUSY && !atom_load(&worker->lease, relaxed));
+		counts.more_running +=
+		        state == MAIL_BUSY ? atom_load(&worker->tally->more_running, relaxed) : 0;
 	}
 	return counts;
 }
@@ -158,7 +160,8 @@ void crew_interrupt(const struct sched *sched, const void *which)
 		const void *lease = worker_lease(worker);
 
 		if (job_number_is_running(job_number) &&
-		    (which == CREW_ALL || lease == which || (which == CREW_LEASED && lease)))
+		    (which == CREW_ALL || lease == which || atom_load(&worker->tag, seq_cst) == which ||
+		     (which == CREW_LEASED && lease)))
 			interrupt_send(&worker->interrupt, job_number);
 	}
 }

@@ -39,7 +39,13 @@ struct worker *crew_worker(const struct sched *sched, int id);
 struct crew_counts {
 	int present, ready;
 	int unleased_busy; /* between two jobs too, as the last may have ended without being counted yet */
+	int more_running;  /* jobs that those have begun, beyond one each */
 };
+
+static inline int crew_jobs_running(struct crew_counts counts)
+{
+	return MAX(counts.unleased_busy + counts.more_running, 0);
+}
 
 /* This reads every worker. */
 struct crew_counts crew_count(const struct sched *sched);
@@ -47,6 +53,7 @@ struct crew_counts crew_count(const struct sched *sched);
 /* A signal that lands just before a job's blocking call is lost, so whoever waits keeps sending them. */
 #define REINTERRUPT_TIME QUAY_MS(10)
 
-/* Interrupts the jobs of one lease, of any lease (CREW_LEASED) or of every worker (CREW_ALL). */
+/* Interrupts the jobs of one lease or with one tag, of any lease (CREW_LEASED) or of every worker (CREW_ALL).
+ */
 void crew_interrupt(const struct sched *sched, const void *which);
 extern const char CREW_LEASED[], CREW_ALL[];

@@ -16,7 +16,8 @@ struct headcount {
 		struct {
 			uint16_t vacancies; /* in leases */
 			uint8_t pauses;     /* while there is one, nobody takes from the queue */
-			uint8_t order;
+			uint8_t order : 2;
+			uint8_t urgent : 6; /* 1 while the ticket for the urgent queue is to be had */
 		};
 		uint32_t any_of_those;
 	};

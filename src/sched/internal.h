@@ -5,13 +5,24 @@
 #include "os/thread.h"
 #include "sched/sched.h"
 
+/* A worker takes so many tasks of a strand, or urgent jobs, in a row, and for about so long. */
+#define MAX_RUN_COUNT 64
+#define MAX_RUN_TIME QUAY_US(500)
+
 struct worker {
-	CACHE_ALIGNED struct sched *sched;
-	int id;
+	CACHE_ALIGNED union {
+		struct worker_view view;
+		struct {
+			struct sched *sched;
+			struct tally *tally;
+			int id;
+		};
+	};
 	struct taker taker;
-	struct tally *tally;
 	_Atomic uint64_t *outcome; /* the counter that the running job will add to */
 	struct slot job;
+	_Atomic(const void *) tag; /* by which crew_interrupt() can name the running job */
+	_Atomic uint64_t uncounted;
 	struct permit permit;
 	struct interrupt interrupt;
 	struct mailbox *mailbox;
@@ -19,12 +30,17 @@ struct worker {
 	int64_t spin_credit; /* in nanoseconds; it spins while this is positive */
 	uint64_t jobs_credited, moved_at;
 	bool in_headcount;
+	uint64_t slept_for, woke_after_job; /* of its last sleep */
+	unsigned brief_sleeps;
 	bool is_fresh;             /* it has slept, and not yet taken a job */
 	bool may_share_cpu;        /* it has started as the standby, or is back from a job that blocked */
 	bool is_batch;             /* the standby's policy is in force */
 	unsigned long timer_slack; /* from before that */
 	uint64_t cpu_time_mark, jobs_mark; /* when it last checked for a crowd */
-	uint64_t fast_until;               /* the job number up to which its jobs are taken to be short */
+	unsigned urgent_run;               /* urgent jobs in a row */
+	uint32_t urgent_run_claims;
+	uint64_t urgent_run_began;
+	uint64_t fast_until; /* the job number up to which its jobs are taken to be short */
 
 	CACHE_ALIGNED _Atomic int tid;
 	_Atomic struct thread_handle handle;
@@ -88,6 +104,14 @@ bool worker_find_job(struct worker *self, struct quay_job *job);
 
 /* Is ready until there is mail, or reason to look at the queue (MAIL_BUSY). */
 enum mail worker_rest(struct worker *self, struct quay_job *job);
+
+/* ---- urgent.c ---- */
+
+/* Whether there is an urgent item, and a permit for it. `self` may be NULL for a worker that has none. */
+bool urgent_is_within_reach(const struct sched *sched, const struct worker *self);
+
+/* Without `even_after_run`, a worker that has had a run of them gets none, so that the backlog moves too. */
+bool worker_take_urgent(struct worker *self, bool even_after_run, struct quay_job *job);
 
 /* ---- spin.c ---- */
 

@@ -3,11 +3,6 @@
 
 #include "os/probe.h"
 
-/* A job that stands in for others runs so many in a row, and for about so long, before the rest get a turn.
- */
-#define MAX_RUN_COUNT 64
-#define MAX_RUN_TIME QUAY_US(500)
-
 /* The clock costs as much as an empty task. */
 #define JOBS_PER_CLOCK_READ 16
 
@@ -28,7 +23,7 @@ static ALWAYS_INLINE void end_job(struct worker *self)
 		own_counter_add(self->outcome, 1);
 }
 
-static void interrupt_own_job(struct worker *self)
+void worker_interrupt_own_job(struct worker *self)
 {
 	interrupt_send(&self->interrupt, interrupt_job_number(&self->interrupt));
 }
@@ -40,7 +35,7 @@ void worker_run_admitted(struct worker *self, struct quay_job job)
 	interrupt_clean_up(&self->interrupt);
 	begin_job(self, job, &self->tally->completed);
 	if (unlikely(sched_is_aborting(self->sched)))
-		interrupt_own_job(self);
+		worker_interrupt_own_job(self);
 	job.fn(job.arg);
 	end_job(self);
 }
@@ -52,7 +47,7 @@ void worker_run_leased(struct worker *self, struct quay_job job, const atomic_bo
 	/* Pairs with the store to `closing`: either we see it, or its writer sees this job. */
 	full_fence();
 	if (atom_load(closing, relaxed))
-		interrupt_own_job(self);
+		worker_interrupt_own_job(self);
 	job.fn(job.arg);
 	end_job(self);
 	/* Pairs with the first RMW in interrupt_send(). */
@@ -102,11 +97,16 @@ void worker_count_out_job(struct worker *self)
 		end_job(self);
 }
 
-struct worker *worker_inside(const struct sched *sched)
+struct worker *worker_in_job(void)
 {
 	struct worker *self = current_worker;
 
-	return self && self->sched == sched && self->outcome && worker_is_in_job(self) ? self : NULL;
+	return self && self->outcome && worker_is_in_job(self) ? self : NULL;
+}
+
+struct worker *worker_inside(const struct sched *sched)
+{
+	return current_worker && current_worker->sched == sched ? worker_in_job() : NULL;
 }
 
 /* ---- Blocking ---- */
@@ -128,7 +128,7 @@ void worker_will_block(void)
 {
 	struct worker *self = current_worker;
 
-	if (self && worker_inside(self->sched) && bitmap_has(&self->sched->permits.holders, self->id))
+	if (worker_in_job() && bitmap_has(&self->sched->permits.holders, self->id))
 		worker_step_aside(self, PERMIT_BLOCKED);
 }
 
@@ -137,7 +137,7 @@ void worker_has_woken(void)
 	struct worker *self = current_worker;
 
 	/* The permit's state stays, so that the worker asks for it again after this job. */
-	if (self && worker_inside(self->sched))
+	if (worker_in_job())
 		bitmap_add(&self->sched->permits.holders, self->id);
 }
 
@@ -152,10 +152,32 @@ bool worker_wait(struct event *event, uint32_t key, uint64_t deadline)
 
 /* ---- Standing in ---- */
 
-uint64_t worker_show(struct worker *self, struct quay_job job)
+struct sched *worker_stand_in(struct worker *self)
+{
+	self->outcome = &self->uncounted;
+	return self->sched;
+}
+
+uint64_t worker_show(struct worker *self, struct quay_job job, const void *tag)
 {
 	slot_fill(&self->job, job);
+	atom_store(&self->tag, tag, relaxed);
 	return interrupt_job_number(&self->interrupt);
+}
+
+void worker_clear_tag(struct worker *self)
+{
+	atom_store(&self->tag, NULL, relaxed);
+}
+
+bool worker_peek(struct worker *self, struct quay_job *job)
+{
+	return !needs_attention(self) && run_queue_peek(&self->taker, job);
+}
+
+bool worker_claim_peeked(struct worker *self)
+{
+	return run_queue_claim_peeked(&self->sched->queue, &self->taker);
 }
 
 bool worker_may_run_more(struct worker *self, unsigned count)
@@ -172,8 +194,9 @@ bool worker_may_run_more(struct worker *self, unsigned count)
 	return true;
 }
 
-static void renumber(struct worker *self)
+ALWAYS_INLINE void worker_renumber(struct worker *self)
 {
+	atom_store(&self->tag, NULL, relaxed);
 	interrupt_job_ends(&self->interrupt);
 	if (unlikely(interrupt_can_leave_traces(&self->interrupt))) {
 		/* Pairs with the first RMW in interrupt_send(): it sees the last job end, or we see it. */
@@ -183,50 +206,19 @@ static void renumber(struct worker *self)
 	interrupt_job_begins(&self->interrupt);
 }
 
-static void count_outcomes(struct worker *self, struct outcomes ended)
-{
-	own_counter_add(&self->tally->completed, ended.completed);
-	if (unlikely(ended.cancelled))
-		own_counter_add(&self->tally->cancelled, ended.cancelled);
-}
-
-void worker_begin_next(struct worker *self, struct outcomes ended)
-{
-	atom_add(&self->tally->completed, ended.completed, seq_cst);
-	if (unlikely(ended.cancelled))
-		atom_add(&self->tally->cancelled, ended.cancelled, seq_cst);
-	/* Pairs with waiters_join(): whoever waits for room sees these end, or we see them. */
-	fence_after_rmw();
-	admission_report_room(&self->sched->admission, self->tally);
-	renumber(self);
-}
-
-/* The last of them is counted as the job ends, so that a drain cannot return while it runs. */
-void worker_count_as(struct worker *self, struct outcomes ended)
-{
-	if (ended.completed) {
-		ended.completed--;
-	} else if (ended.cancelled) {
-		ended.cancelled--;
-		self->outcome = &self->tally->cancelled;
-	} else {
-		self->outcome = NULL;
-	}
-	count_outcomes(self, ended);
-}
-
 void worker_begin_nested(struct worker *self, struct outer_job *outer)
 {
 	outer->job = slot_read(&self->job);
+	outer->tag = atom_load(&self->tag, relaxed);
 	outer->number = interrupt_job_number(&self->interrupt);
-	renumber(self);
+	worker_renumber(self);
 	outer->interrupted = interrupt_was_sent(&self->interrupt, outer->number);
 }
 
-void worker_end_nested(struct worker *self, const struct outer_job *outer)
+uint64_t worker_end_nested(struct worker *self, const struct outer_job *outer)
 {
-	slot_fill(&self->job, outer->job);
-	renumber(self);
+	worker_renumber(self);
 	if (unlikely(outer->interrupted || interrupt_was_sent(&self->interrupt, outer->number)))
-		interrupt_own_job(self);
+		worker_interrupt_own_job(self);
+	return worker_show(self, outer->job, outer->tag);
 }

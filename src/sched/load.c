@@ -70,18 +70,24 @@ void load_retake_any(struct sched *sched)
 /* How long the same workers have held permits without finishing a job. */
 static uint64_t time_without_progress(struct sched *sched, uint64_t now)
 {
+	/* A job that runs its own tasks gets nowhere with those that others have queued. */
+	bool counts_nested = run_queue_length(&sched->queue) == 0;
 	uint64_t progress = 0;
 
-	bitmap_for_each (id, &sched->permits.holders)
-		progress = 31 * progress + (uint64_t)id + 1 +
-		           (tally_finished(worker_at(sched, id)->tally) << 16);
+	bitmap_for_each (id, &sched->permits.holders) {
+		const struct tally *tally = worker_at(sched, id)->tally;
+		uint64_t jobs = counts_nested ? tally_finished(tally) : atom_load(&tally->completed, relaxed);
+
+		progress = 31 * progress + (uint64_t)id + 1 + (jobs << 16);
+	}
 	if (atom_swap(&sched->load.progress, progress, relaxed) != progress)
 		atom_store(&sched->load.progress_at, now, relaxed);
 	return now - MIN(atom_load(&sched->load.progress_at, relaxed), now);
 }
 
-static bool retake_if_overrun(struct sched *sched, int runnable, uint64_t now)
+static bool retake_if_overrun(struct worker *self, int runnable, uint64_t now)
 {
+	struct sched *sched = self->sched;
 	uint64_t learned = atom_load(&sched->load.shortest_overrun, relaxed) * 3 / 2;
 	uint64_t cpu_time = MAX(OVERRUN_TIME, MIN(learned, MAX_OVERRUN_TIME));
 	uint64_t shared_out = cpu_time * (uint64_t)runnable / (uint64_t)permits_limit(&sched->permits);
@@ -90,6 +96,8 @@ static bool retake_if_overrun(struct sched *sched, int runnable, uint64_t now)
 	    MAX(shared_out, machine_is_capped(sched) ? CAPPED_OVERRUN_TIME : cpu_time))
 		return false;
 	atom_store(&sched->load.progress_at, now, relaxed);
+	/* Or the caller would only join a recursion, and leave the rest waiting. */
+	self->taker.ring_first = true;
 	/* All of them, so that the next short job finds no permit held, and is given a worker at once. */
 	bitmap_for_each (id, &sched->permits.holders) {
 		struct worker *holder = worker_at(sched, id);
@@ -219,7 +227,7 @@ enum load_verdict load_count(struct worker *self, bool cpu_seems_free, uint64_t 
 	if (is_lopsided && count.misplaced && permits_free(permits) <= 0)
 		retake(count.misplaced, PERMIT_NONE);
 	if (permits_held(permits) < room && count.holder_waits_here)
-		return retake_if_overrun(sched, 1, now) ? LOAD_HAS_ROOM : LOAD_HAS_ROOM_ELSEWHERE;
+		return retake_if_overrun(self, 1, now) ? LOAD_HAS_ROOM : LOAD_HAS_ROOM_ELSEWHERE;
 	if (permits_held(permits) < room || (is_lopsided && permits_free(permits) > 0)) {
 		publish_count(sched, 0, count.spare);
 		return count.had_sleeper ? LOAD_HAD_SLEEPER : LOAD_HAS_ROOM;
@@ -227,7 +235,7 @@ enum load_verdict load_count(struct worker *self, bool cpu_seems_free, uint64_t 
 
 	int runnable = count.holders + count.spare;
 	publish_count(sched, runnable, count.spare);
-	if (retake_if_overrun(sched, runnable + count.overruns, now))
+	if (retake_if_overrun(self, runnable + count.overruns, now))
 		return LOAD_HAS_ROOM;
 	return runnable > limit ? LOAD_HAS_SPARE : LOAD_IS_FULL;
 }

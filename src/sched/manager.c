@@ -2,9 +2,14 @@
 
 #include "sched/internal.h"
 
+bool is_manager(const struct sched *sched)
+{
+	return managed_here == sched;
+}
+
 bool is_own_thread(const struct sched *sched)
 {
-	return managed_here == sched || (current_worker && current_worker->sched == sched);
+	return is_manager(sched) || (current_worker && current_worker->sched == sched);
 }
 
 /* Workers inherit all this from the manager, so it does not matter who starts the pool or submits. */
@@ -91,11 +96,10 @@ static bool manage(struct manager *self, uint64_t *deadline)
 	struct sched *sched = self->sched;
 	uint64_t now = clock_now();
 	bool stopping = atom_load(&self->stopping, seq_cst);
-	uint64_t next_chore = sched->chore ? sched->chore(sched, now, stopping) : QUAY_FOREVER;
+	bool has_chore = sched->chore(sched, now, stopping, deadline);
 
-	bring_forward(deadline, next_chore);
 	if (stopping)
-		advance_stop(self, next_chore != QUAY_FOREVER, now, deadline);
+		advance_stop(self, has_chore, now, deadline);
 
 	crew_join(sched);
 	if (bitmap_is_empty(&sched->crew.alive) && sched_headcount(sched).order == ORDER_DISMISS)
@@ -104,7 +108,7 @@ static bool manage(struct manager *self, uint64_t *deadline)
 		bring_forward(deadline, now + LOOK_AGAIN_TIME);
 	machine_check(sched, now);
 	bring_forward(deadline, wake_past_traps(sched, &self->next_trap_check, now));
-	bring_forward(deadline, sizing_adjust(&self->sizing, stopping, now));
+	bring_forward(deadline, sizing_adjust(&self->sizing, stopping, now, *deadline));
 	if (is_starting(self) && !self->failure)
 		advance_start(self, now, deadline);
 	bring_forward(deadline, stalls_check(sched, &self->next_stall_check, now));

@@ -49,8 +49,9 @@ void manager_join(struct manager *manager);
 
 /* Whether the calling thread is this scheduler's manager or one of its workers. */
 bool is_own_thread(const struct sched *sched);
+bool is_manager(const struct sched *sched);
 
 /* The steps of the manager's round. Each returns when it wants to be called again. */
-uint64_t sizing_adjust(struct sizing *self, bool stopping, uint64_t now);
+uint64_t sizing_adjust(struct sizing *self, bool stopping, uint64_t now, uint64_t deadline);
 uint64_t stalls_check(struct sched *sched, uint64_t *due, uint64_t now);
 uint64_t trim_memory(struct sched *sched, uint64_t *due, uint64_t now);

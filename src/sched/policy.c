@@ -27,8 +27,11 @@ static int wanted_for_jobs(const struct census *census)
 {
 	int waiting = unstaffed(census);
 
-	if (!census->jobs_unserved || waiting <= 0)
+	if (!census->jobs_unserved)
 		return 0;
+	/* What is queued may be the entries of tasks that have been taken back, which only a worker skips. */
+	if (waiting <= 0)
+		return census->jobs_stand_still && !census->starting;
 	if (waiting > census->spawn_threshold)
 		return waiting - census->spawn_threshold;
 	return census->jobs_stand_still || census->threads <= census->leased;

@@ -54,7 +54,9 @@ THREAD_LOCAL const struct sched *managed_here;
 
 bool sched_has_jobs(struct sched *sched)
 {
-	return !sched_headcount(sched).pauses && run_queue_has_jobs(&sched->queue);
+	struct headcount count = sched_headcount(sched);
+
+	return !count.pauses && (count.urgent || run_queue_has_jobs(&sched->queue));
 }
 
 /* At the limit, the next worker to finish a job looks; and one that leaves rings the bell. */
@@ -100,12 +102,17 @@ bool sched_wake(struct sched *sched, enum haste haste)
 	return false;
 }
 
+bool sched_has_thread_to_spare(const struct sched *sched)
+{
+	return idle_has_ready(&sched->idle) || can_grow(sched);
+}
+
 void sched_pass_on(struct sched *sched, enum haste haste)
 {
 	const struct idle *idle = &sched->idle;
 
 	/* To look for jobs reads other workers' lines, so first see whether anything could come of it. */
-	if (!idle_has_ready(idle) && !can_grow(sched))
+	if (!sched_has_thread_to_spare(sched))
 		return;
 	if (haste == HASTE_NONE && idle_standby_is_called(idle) && !idle_has_spinner(idle) &&
 	    !permits_call_for_worker(&sched->permits))

@@ -18,6 +18,7 @@
 #pragma once
 
 #include "queue/submitter.h"
+#include "queue/urgent.h"
 #include "sched/crew.h"
 #include "sched/headcount.h"
 #include "sched/idle.h"
@@ -48,9 +49,9 @@ struct sched {
 	struct submitters submitters;
 	const struct settings *settings;
 	struct quay_job fill_vacancy; /* a worker that has taken a vacancy in a lease calls this */
-	/* Optional. The manager calls it in each round, and by the time that it returns; a stop waits until
-	 * that is QUAY_FOREVER. */
-	uint64_t (*chore)(struct sched *sched, uint64_t now, bool stopping);
+	quay_fn serve_urgent;         /* the job for an item of the urgent queue */
+	/* The manager calls it in each round, and by `*deadline`. A stop waits while it returns true. */
+	bool (*chore)(struct sched *sched, uint64_t now, bool stopping, uint64_t *deadline);
 	CACHE_ALIGNED _Atomic struct headcount headcount;
 	struct limits limits;
 	struct notices notices;
@@ -58,6 +59,7 @@ struct sched {
 	CACHE_ALIGNED struct history history;
 	struct admission admission;
 	struct run_queue queue;
+	struct urgent urgent;
 	struct idle idle;
 	struct permits permits;
 	struct standby standby;
@@ -105,6 +107,18 @@ bool sched_hand_off(struct sched *sched, struct submitter *self, struct quay_job
 
 /* Gives an admitted job to any ready worker, or a service to one that will have a CPU at once. */
 bool sched_hand_to_ready(struct sched *sched, enum mail kind, struct quay_job job);
+
+/* Queues an item ahead of the backlog. With HASTE_NOW it gets a worker even while every permit is held. */
+void sched_push_urgent(struct sched *sched, struct urgent_item *item, enum haste haste);
+
+/* NULL if there is none, or another is taking one and will pass the ticket on. */
+struct urgent_item *sched_take_urgent(struct sched *sched);
+
+/* For the manager: run_queue_sweep(). False if this is not the moment. */
+bool sched_sweep(struct sched *sched, bool (*drop)(struct quay_job entry));
+
+/* Whether a worker is ready, or can be started. */
+bool sched_has_thread_to_spare(const struct sched *sched);
 
 /* Whether a worker could take a job now. */
 bool sched_has_jobs(struct sched *sched);

@@ -6,6 +6,11 @@
 /* A backlog that keeps growing is sampled each time that it has grown by this part. */
 #define PEAK_RESOLUTION 64
 
+/* So many sleeps in a row, each hardly longer than two switches and the submits, are the mark of a flood. */
+#define FLOOD_SLEEPS 4
+#define FLOOD_SLEEP QUAY_US(6)
+#define FLOOD_SLEEP_PER_JOB 100
+
 /* The jobs that the worker knows of, its own included; or more. */
 static uint64_t jobs_in_sight(const struct worker *self)
 {
@@ -20,9 +25,9 @@ static void sample_backlog(struct worker *self)
 	if (likely(in_sight <= atom_load(&history->peak_in_sight, relaxed)))
 		return;
 
-	int busy_before = crew_count(self->sched).unleased_busy;
+	int running_before = crew_jobs_running(crew_count(self->sched));
 	uint64_t jobs = occupancy_jobs(&self->sched->admission.occupancy);
-	uint64_t running = (uint64_t)MAX(busy_before, crew_count(self->sched).unleased_busy);
+	uint64_t running = (uint64_t)MAX(running_before, crew_jobs_running(crew_count(self->sched)));
 
 	atom_raise(&history->peak_in_sight, in_sight + in_sight / PEAK_RESOLUTION);
 	atom_raise(&history->peak_queued, jobs - MIN(running, jobs));
@@ -43,9 +48,30 @@ static void fan_out(struct worker *self)
 		idle_call_deputy(&sched->idle);
 }
 
-bool worker_find_job(struct worker *self, struct quay_job *job)
+static bool take_from_backlog(struct worker *self, struct quay_job *job)
 {
 	struct sched *sched = self->sched;
+
+	/* Pairs with sched_sweep(): it sees that our last job has ended, or we see the pause. */
+	if (unlikely(sched->queue.ordered))
+		full_fence();
+	if (sched_headcount(sched).pauses || !permit_renew(&sched->permits, &self->permit))
+		return false;
+	if (run_queue_claim(&sched->queue, &self->taker, job))
+		return true;
+	if (!run_queue_take(&sched->queue, &self->taker, job)) {
+		standby_note_idle(&sched->standby);
+		if (self->taker.left_jobs)
+			permit_revoke(&sched->permits, &self->permit, PERMIT_NONE);
+		return false;
+	}
+	sample_backlog(self);
+	machine_remind(sched, run_queue_searched_at(&self->taker));
+	return true;
+}
+
+bool worker_find_job(struct worker *self, struct quay_job *job)
+{
 	bool is_fresh = self->is_fresh;
 
 	self->may_share_cpu |= permit_state(&self->permit) == PERMIT_BLOCKED;
@@ -54,22 +80,13 @@ bool worker_find_job(struct worker *self, struct quay_job *job)
 		load_note_overrun_ended(self);
 	if (unlikely(is_fresh || permit_state(&self->permit) != PERMIT_HELD))
 		load_check_for_crowd(self);
-	if (sched_headcount(sched).pauses || !permit_renew(&sched->permits, &self->permit))
+	if (!worker_take_urgent(self, false, job) && !take_from_backlog(self, job) &&
+	    !worker_take_urgent(self, true, job))
 		return false;
-	if (!run_queue_claim(&sched->queue, &self->taker, job)) {
-		if (!run_queue_take(&sched->queue, &self->taker, job)) {
-			standby_note_idle(&sched->standby);
-			if (self->taker.left_jobs)
-				permit_revoke(&sched->permits, &self->permit, PERMIT_NONE);
-			return false;
-		}
-		sample_backlog(self);
-		machine_remind(sched, run_queue_searched_at(&self->taker));
-	}
 	/* Pairs with mailbox_become_ready(): either that worker sees what we show, or we see that it is
 	 * ready. */
 	fence_after_rmw();
-	sched_pass_on(sched, HASTE_NONE);
+	sched_pass_on(self->sched, HASTE_NONE);
 	if (unlikely(is_fresh))
 		fan_out(self);
 	return true;
@@ -87,7 +104,7 @@ static bool is_wanted(struct worker *self)
 		sched_ring_manager(sched);
 	}
 	admission_report(&sched->admission, self->tally);
-	if (headcount_summons(sched_headcount(sched)))
+	if (headcount_summons(sched_headcount(sched)) || urgent_is_within_reach(sched, self))
 		return true;
 	if (!sched_has_jobs(sched))
 		return false;
@@ -126,20 +143,37 @@ static bool park(struct worker *self)
 	return true;
 }
 
+/*
+ * A worker that shares a CPU with a flood would preempt it, empty the queue and be woken again every few
+ * microseconds. So once it sees that, it sleeps as the standby does, and lets the submitter get ahead.
+ */
+static bool is_behind_flood(struct worker *self)
+{
+	uint64_t jobs = (interrupt_job_number(&self->interrupt) - self->woke_after_job) / 2;
+	bool was_brief = jobs && self->slept_for < FLOOD_SLEEP + jobs * FLOOD_SLEEP_PER_JOB;
+
+	self->brief_sleeps = was_brief ? self->brief_sleeps + 1 : 0;
+	return self->brief_sleeps >= FLOOD_SLEEPS && is_on_submitters_cpu(self->sched);
+}
+
 /* True if the worker has been the standby, and is to start. */
 static bool sleep_or_watch(struct worker *self)
 {
 	uint64_t began = clock_now();
 	bool has_slept = !mail_is_on_duty(mailbox_state(self->mailbox)), starts = false;
 
+	if (unlikely(is_behind_flood(self)))
+		standby_stop_preempting(self);
 	PROBE(park, self->id);
 	for (; !starts && mailbox_sleep(self->mailbox); has_slept = true)
 		starts = standby_watch(self, has_slept);
+	self->slept_for = clock_now() - began;
+	self->woke_after_job = interrupt_job_number(&self->interrupt);
 	/* A standby that has been napping was not idle for want of jobs. */
 	if (starts && self->is_batch)
 		self->spin_credit = 0;
 	else
-		spin_add_credit(self, 0, clock_now() - began);
+		spin_add_credit(self, 0, self->slept_for);
 	return starts;
 }
 

@@ -14,6 +14,12 @@ struct settings {
 	unsigned long timer_slack; /* the creating thread's */
 };
 
+/* Whether all the pool's room is allocated up front, and stays. */
+static inline bool config_is_preallocated(const struct quay_config *config)
+{
+	return config->max_queued <= config->queue_capacity;
+}
+
 /* Live. A reader may see some of a change before the rest; max_threads is in the headcount. */
 struct limits {
 	_Atomic int min_threads;

@@ -7,7 +7,7 @@
 
 #define SPAWN_RETRY_TIME QUAY_MS(10)
 
-/* Jobs within spawn_threshold stand still if none has finished for so long. */
+/* Jobs that wait stand still if none has finished for so long. */
 #define STANDSTILL_TIME QUAY_MS(10)
 
 /* An automatic reserve lapses at most a quarter of the idle timeout late. */
@@ -57,7 +57,7 @@ static int update_reserve(struct sizing *self, uint64_t now, uint64_t *deadline)
 
 static bool jobs_stand_still(struct sizing *self, bool unserved, uint64_t now)
 {
-	uint64_t finished = occupancy_finished(&self->sched->admission.occupancy);
+	uint64_t finished = unserved ? occupancy_finished(&self->sched->admission.occupancy) : 0;
 
 	if (!unserved || finished != self->finished_jobs)
 		self->still_since = 0;
@@ -107,9 +107,10 @@ static struct census take_census(struct sizing *self, bool stopping, uint64_t no
 	census.vacancies = count.vacancies;
 	census.leased = atom_load(&limits->leased_threads, seq_cst);
 	census.spawn_threshold = atom_load(&limits->spawn_threshold, relaxed);
-	census.jobs_stand_still = census.spawn_threshold && jobs_stand_still(self, census.jobs_unserved, now);
+	census.jobs_stand_still = jobs_stand_still(self, census.jobs_unserved, now);
 	if (census.jobs_unserved || census.vacancies)
-		census.unfinished_jobs = occupancy_jobs(&sched->admission.occupancy);
+		census.unfinished_jobs = occupancy_jobs(&sched->admission.occupancy) +
+		                         occupancy_exempt(&sched->admission.occupancy);
 	if (!stopping) {
 		census.min_threads = atom_load(&limits->min_threads, relaxed);
 		census.reserve = update_reserve(self, now, deadline);
@@ -124,7 +125,8 @@ static struct census take_census(struct sizing *self, bool stopping, uint64_t no
 	return census;
 }
 
-static void spawn(struct sizing *self, int count, uint64_t now)
+/* It stops early for a timer that falls due. */
+static void spawn(struct sizing *self, int count, uint64_t now, uint64_t *deadline)
 {
 	while (count-- && now >= self->next_spawn) {
 		self->spawn_error = crew_spawn(self->sched);
@@ -134,17 +136,20 @@ static void spawn(struct sizing *self, int count, uint64_t now)
 			machine_ask(&self->sched->machine);
 		}
 		self->still_since = 0;
+		if (count && (deadline_has_passed(*deadline))) {
+			*deadline = now;
+			return;
+		}
 	}
 }
 
-uint64_t sizing_adjust(struct sizing *self, bool stopping, uint64_t now)
+uint64_t sizing_adjust(struct sizing *self, bool stopping, uint64_t now, uint64_t deadline)
 {
-	uint64_t deadline = QUAY_FOREVER;
 	struct census census = take_census(self, stopping, now, &deadline);
 	struct plan plan = policy_plan(&census);
 
 	idle_wake_many(&self->sched->idle, MAX(census.threads - census.max_threads, 0) + census.vacancies);
-	spawn(self, plan.spawn, now);
+	spawn(self, plan.spawn, now, &deadline);
 	self->is_settled = !plan.spawn && !census.starting;
 	if (plan.spawn && now < self->next_spawn)
 		bring_forward(&deadline, self->next_spawn);

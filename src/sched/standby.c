@@ -123,6 +123,16 @@ static enum verdict count(struct worker *self, uint64_t now, enum arrival arriva
 	return NO_NEED;
 }
 
+/* Whether no worker has taken an urgent item since the last look that found one. */
+static bool urgent_is_neglected(struct sched *sched)
+{
+	if (likely(!urgent_is_within_reach(sched, NULL)))
+		return false;
+
+	uint64_t taken = atom_load(&sched->urgent.taken, relaxed) + 1;
+	return atom_swap(&sched->standby.urgent_taken, taken, relaxed) == taken;
+}
+
 static enum verdict look(struct worker *self, uint64_t now, enum arrival arrival)
 {
 	struct sched *sched = self->sched;
@@ -133,7 +143,7 @@ static enum verdict look(struct worker *self, uint64_t now, enum arrival arrival
 		standby_note_idle(standby);
 		return NO_JOBS;
 	}
-	if (permits_call_for_worker(&sched->permits))
+	if (permits_call_for_worker(&sched->permits) || urgent_is_neglected(sched))
 		return START;
 	if (run_queue_is_kept_up(&sched->queue, now)) {
 		standby_note_idle(standby);
@@ -161,6 +171,14 @@ static enum verdict look(struct worker *self, uint64_t now, enum arrival arrival
 }
 
 /* ---- Between looks ---- */
+
+void standby_stop_preempting(struct worker *self)
+{
+	if (!self->is_batch && (self->is_batch = thread_set_batch(true))) {
+		self->timer_slack = thread_timer_slack();
+		thread_set_timer_slack(1);
+	}
+}
 
 void standby_end(struct worker *self)
 {
@@ -200,10 +218,7 @@ static enum arrival nap(struct worker *self, uint64_t time)
 {
 	struct standby *standby = &self->sched->standby;
 
-	if (!self->is_batch && (self->is_batch = thread_set_batch(true))) {
-		self->timer_slack = thread_timer_slack();
-		thread_set_timer_slack(1);
-	}
+	standby_stop_preempting(self);
 	if (time == DOZE)
 		atom_store(&standby->is_dozing, true, relaxed);
 

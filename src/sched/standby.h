@@ -21,7 +21,7 @@ struct standby {
 	CACHE_ALIGNED _Atomic uint64_t backlog_since; /* jobs have waited, and no worker has run out; or 0 */
 	atomic_bool is_dozing;
 	CACHE_ALIGNED _Atomic uint64_t calm_since; /* no standby has had to start */
-	_Atomic uint64_t last_look, next_count;
+	_Atomic uint64_t last_look, next_count, urgent_taken;
 	_Atomic int streak;       /* workers that blocked as soon as they started */
 	atomic_bool cpu_was_left; /* by a worker that said it would block */
 };
@@ -29,7 +29,8 @@ struct standby {
 /* For a parked worker that has been called. True if it is to start; else it has mail, or is off duty. */
 bool standby_watch(struct worker *self, bool has_slept);
 
-/* Before a worker that has been the standby does anything else. */
+/* The caller's wake-ups preempt nobody from the first until the second, which must come before any job. */
+void standby_stop_preempting(struct worker *self);
 void standby_end(struct worker *self);
 
 /* A submitter has noticed its jobs piling up. */

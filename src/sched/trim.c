@@ -1,4 +1,6 @@
 /* The manager gives back the memory of a backlog that has gone. */
+#include "queue/sweep.h"
+#include "sched/internal.h"
 #include "sched/manager.h"
 
 /* Long enough that a pool under waves of load does not give back pages only to fault them in again. */
@@ -14,10 +16,35 @@ static void trim_ring(struct sched *sched)
 	sched_pause(sched);
 
 	struct crew_counts workers = crew_count(sched);
-	if (workers.ready == workers.present && ring_tail(sched->queue.ring) == tail)
+	if (workers.ready == workers.present && ring_tail(sched->queue.ring) == tail &&
+	    !run_queue_length(&sched->queue))
 		run_queue_trim_ring(&sched->queue, tail,
-		                    (uint32_t)sched->settings->config.max_queued + BITMAP_BITS);
+		                    (uint32_t)max_entries(sched->settings->config.max_queued));
 	sched_resume(sched);
+}
+
+/* Where order is exact, no worker may be between its look at the pause and its take. */
+static bool workers_heed_pause(const struct sched *sched)
+{
+	for (int id = 0; sched->queue.ordered && id < worker_count(sched); id++)
+		if (!worker_is_in_job(worker_at(sched, id)) &&
+		    mailbox_state(worker_at(sched, id)->mailbox) == MAIL_BUSY)
+			return false;
+	return true;
+}
+
+bool sched_sweep(struct sched *sched, bool (*drop)(struct quay_job entry))
+{
+	/* The queue does not look empty meanwhile, to a hand-off or to an abort. */
+	atom_add(&sched->queue.front_length, 1, seq_cst);
+	sched_pause(sched);
+
+	bool sweeps = !sched_is_aborting(sched) && workers_heed_pause(sched);
+	if (sweeps)
+		run_queue_sweep(&sched->queue, drop);
+	atom_sub(&sched->queue.front_length, 1, seq_cst);
+	sched_resume(sched);
+	return sweeps;
 }
 
 static bool has_memory_to_trim(const struct sched *sched)
@@ -25,7 +52,7 @@ static bool has_memory_to_trim(const struct sched *sched)
 	const struct quay_config *config = &sched->settings->config;
 
 	/* A pool with all its room allocated up front wants no page faults later. */
-	return config->max_queued > config->queue_capacity &&
+	return !config_is_preallocated(config) &&
 	       (store_wants_trim(&sched->queue.store) || run_queue_wants_ring_trim(&sched->queue));
 }
 

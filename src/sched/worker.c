@@ -37,16 +37,6 @@ int worker_init(struct worker *worker, struct sched *sched, int id)
 	return 0;
 }
 
-int worker_id(const struct worker *worker)
-{
-	return worker->id;
-}
-
-struct sched *worker_sched(const struct worker *worker)
-{
-	return worker->sched;
-}
-
 struct interrupt *worker_interrupt(struct worker *worker)
 {
 	return &worker->interrupt;
@@ -75,6 +65,11 @@ uint64_t worker_read_job(const struct worker *worker, struct quay_job *job)
 	return number;
 }
 
+static uint64_t jobs_completed(const struct worker *worker)
+{
+	return tally_completed(worker->tally) + atom_load(&worker->tally->timers_completed, relaxed);
+}
+
 bool worker_describe(const struct worker *worker, struct quay_thread_info *info)
 {
 	enum mail state = mailbox_state(worker->mailbox);
@@ -86,7 +81,7 @@ bool worker_describe(const struct worker *worker, struct quay_thread_info *info)
 		.id = worker->id,
 		.tid = atom_load(&worker->tid, relaxed),
 		.state = mail_is_parked(state) ? "parked" : "searching",
-		.completed = atom_load(&worker->tally->completed, relaxed) - completed_before,
+		.completed = jobs_completed(worker) - completed_before,
 	};
 	if (job_number_is_running(worker_read_job(worker, &info->job)))
 		info->state = "running";
@@ -161,7 +156,8 @@ static NOINLINE void arrive(struct worker *self)
 	self->cpu_time_mark = 0;
 	self->jobs_mark = self->idle_after_job / 2;
 	atom_store(&self->idle_since, clock_now(), relaxed);
-	atom_store(&self->completed_before, atom_load(&self->tally->completed, relaxed), release);
+	atom_store(&self->completed_before, jobs_completed(self), release);
+	thread_find_stack();
 	atom_store(&self->tid, gettid(), release);
 	current_worker = self;
 	if (config->on_thread_start)

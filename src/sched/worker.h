@@ -12,13 +12,34 @@ struct worker;
 
 extern THREAD_LOCAL struct worker *current_worker;
 
-/* The calling thread, if it is running an unleased job of this scheduler. */
+/* The calling thread, if it is running an unleased job; and the same if that is of this scheduler. */
+struct worker *worker_in_job(void);
 struct worker *worker_inside(const struct sched *sched);
 
 /* ---- Any thread may ask ---- */
 
-int worker_id(const struct worker *worker);
-struct sched *worker_sched(const struct worker *worker);
+/* What never changes about a worker, and is needed for each task. Its record begins with this. */
+struct worker_view {
+	struct sched *sched;
+	struct tally *tally;
+	int id;
+};
+
+static inline const struct worker_view *worker_view(const struct worker *worker)
+{
+	return (const struct worker_view *)worker;
+}
+
+static inline int worker_id(const struct worker *worker)
+{
+	return worker_view(worker)->id;
+}
+
+static inline struct sched *worker_sched(const struct worker *worker)
+{
+	return worker_view(worker)->sched;
+}
+
 struct interrupt *worker_interrupt(struct worker *worker);
 const void *worker_lease(const struct worker *worker);
 
@@ -36,31 +57,33 @@ void worker_has_woken(void);
 
 /* ---- For a job that stands in for others, such as tasks ---- */
 
-/* Admitted jobs that have ended, and that admission has yet to hear of. */
-struct outcomes {
-	uint32_t completed, cancelled;
-};
+/* The running job is not to be counted. It counts those that it runs in the worker's tally. */
+struct sched *worker_stand_in(struct worker *self);
 
-/* Has the dump and on_stall name `job`. Returns the number by which it can be interrupted. */
-uint64_t worker_show(struct worker *self, struct quay_job job);
+/* Has the dump and on_stall name `job`, and crew_interrupt() reach it by `tag`. Returns its job number. */
+uint64_t worker_show(struct worker *self, struct quay_job job, const void *tag);
+void worker_clear_tag(struct worker *self);
+void worker_interrupt_own_job(struct worker *self);
 
 /* Whether the job may run another after `count`, or should go to the back of the queue. */
 bool worker_may_run_more(struct worker *self, unsigned count);
 
-/* Counts what has ended, and goes on under a new number, which no earlier interrupt can reach. */
-void worker_begin_next(struct worker *self, struct outcomes ended);
+/* The job that the worker would run next, which the caller may claim in its place. */
+bool worker_peek(struct worker *self, struct quay_job *job);
+bool worker_claim_peeked(struct worker *self);
 
-/* Has the running job count as `ended`, and not as one completed job. */
-void worker_count_as(struct worker *self, struct outcomes ended);
+/* Goes on under a new job number, which no earlier interrupt can reach. */
+void worker_renumber(struct worker *self);
 
-/* What runs between these two has a number, and so interrupts, of its own. */
+/* What runs between these two has a number, and so interrupts, of its own. The second returns the new one. */
 struct outer_job {
 	struct quay_job job;
+	const void *tag;
 	uint64_t number;
 	bool interrupted;
 };
 void worker_begin_nested(struct worker *self, struct outer_job *outer);
-void worker_end_nested(struct worker *self, const struct outer_job *outer);
+uint64_t worker_end_nested(struct worker *self, const struct outer_job *outer);
 
 /* ---- For a service, which has the worker to itself ---- */
 

@@ -1,79 +1,118 @@
-/* Cancelling marks a task, which alone keeps it from running, and then fetches it if that saves a wait. */
-#include "task/cell.h"
-#include "task/group.h"
-#include "task/strand.h"
-#include "task/timers.h"
+/* Cancelling marks a task, which alone keeps it from running. It then takes the task, unless another has. */
+#include "task/pools.h"
+#include "task/run.h"
 
-static bool withdraw(struct quay_task *task, enum phase phase)
+/* What a cancel has found, and must see to once it holds no lock. */
+struct haul {
+	struct quay_pool *pool;
+	_Atomic uint32_t *pins; /* on the pool, or NULL if the task was not in flight */
+	bool is_withdrawn;
+	struct sighting in_slot;
+};
+
+static int mark_and_find(struct quay_task *task, struct haul *haul)
 {
-	if (phase == PHASE_TIMED) {
-		timers_withdraw(task);
-		return true;
+	uint64_t state = task_state(task);
+
+	for (*haul = (struct haul){ 0 }; !haul->pins;) {
+		if (!is_in_flight(state) || phase_of(state) == PHASE_LEAVING)
+			return is_in_flight(state) && !(state & (STATE_RAN | STATE_PERIODIC)) ? 0 : -EALREADY;
+		haul->pins = pin(haul->pool = task_pool(task));
+		/* It also shows that the pool was still in use when we pinned it. */
+		if (!atom_cas(&record_of(task)->state, &state, state | STATE_CANCELLED, seq_cst, acquire)) {
+			unpin(haul->pins);
+			haul->pins = NULL;
+		}
 	}
-	return task->strand ? strand_withdraw(task->strand, task) : cell_withdraw(task, false);
-}
-
-/* A task that the caller must send back is added to `fetched`. */
-static int cancel(struct quay_task *task, struct link *fetched)
-{
-	uint32_t state;
-
-	if (!task_lock(task, &state))
-		return -EALREADY;
-
-	enum phase phase = phase_of(state);
-	state |= STATE_CANCELLED;
-	if (phase == PHASE_RUNNING) {
-		struct turn *turn = record_of(task)->turn;
-
-		interrupt_send(worker_interrupt(turn->worker), turn->job_number);
-	} else if (phase == PHASE_TIMED && task_needs_worker_to_end(task)) {
-		timers_hasten(task, state);
-		return 0;
-	} else if (!task_needs_worker_to_end(task) && withdraw(task, phase)) {
-		list_append(fetched, &record_of(task)->in_line);
-		state = in_phase(state, PHASE_LEAVING);
+	/* Pairs with catch_up_on_cancel(). */
+	fence_after_rmw();
+	if (phase_of(state) == PHASE_RUNNING) {
+		interrupt_task(haul->pool, task, state);
+		return -EBUSY;
 	}
-	task_unlock(task, state);
-	return phase == PHASE_RUNNING ? -EBUSY : 0;
-}
-
-static void send_all_back(struct link *fetched)
-{
-	for (struct link *link; (link = list_take(fetched));)
-		task_send_back(task_in_line(link));
+	haul->is_withdrawn = (state & STATE_TIMER) && timers_withdraw(haul->pool, task, state);
+	if (!haul->is_withdrawn &&
+	    !slot_find(pool_slots(haul->pool), task_place(task, state), &haul->in_slot))
+		haul->in_slot.slot = NULL;
+	return 0;
 }
 
 int quay_task_cancel(struct quay_task *task)
 {
-	struct link fetched;
+	KEEP_ERRNO;
+	struct haul haul;
 
 	if (!task)
 		return -EINVAL;
-	if (is_in_flight(task_state(task)) && task_is_inherited(task))
+	if (is_inherited(task_state(task)))
 		return -ECHILD;
 
-	list_init(&fetched);
-	int result = cancel(task, &fetched);
-	send_all_back(&fetched);
+	int result = mark_and_find(task, &haul);
+	if (haul.is_withdrawn)
+		timer_drop(haul.pool, task);
+	else if (haul.in_slot.slot)
+		task_drop_from_slot(haul.pool, haul.in_slot, SLOT_CANCELLED);
+	if (haul.pins)
+		unpin(haul.pins);
 	return result;
 }
 
-static bool cancel_member(struct quay_task *task, void *fetched)
+/* Those that are in slots are only marked, and left to the search that follows. */
+static void cancel_timers(struct quay_group *group)
 {
-	cancel(task, fetched);
-	return false;
+	struct link withdrawn;
+
+	list_init(&withdrawn);
+	pthread_mutex_lock(&group->lock);
+	for (struct link *link = group->timers.next; link != &group->timers; link = link->next) {
+		struct haul haul;
+
+		mark_and_find(task_of(link, in_group), &haul);
+		if (haul.is_withdrawn)
+			list_append(&withdrawn, &record_of(task_of(link, in_group))->in_line);
+		if (haul.pins)
+			unpin(haul.pins);
+	}
+	pthread_mutex_unlock(&group->lock);
+
+	for (struct quay_task *task; (task = task_take_first(&withdrawn));) {
+		_Atomic uint32_t *pins = pin(task_pool(task));
+
+		timer_drop(task_pool(task), task);
+		unpin(pins);
+	}
+}
+
+static void cancel_in_pool(struct quay_pool *pool, void *group)
+{
+	struct sighting seen = { 0 };
+
+	crew_interrupt(&pool->sched, group);
+	while (slots_find_member(pool_slots(pool), group, seen.index + 1, UINT32_MAX, &seen))
+		task_drop_from_slot(pool, seen, SLOT_CANCELLED);
 }
 
 int quay_group_cancel(struct quay_group *group)
 {
-	struct link fetched;
+	KEEP_ERRNO;
 	int error = group_check(group);
 	if (error)
 		return error;
 
-	list_init(&fetched);
-	group_find(group, cancel_member, &fetched);
-	send_all_back(&fetched);
+	group_begin_epoch(group);
+	if (atom_load(&group->has_had_timers, seq_cst))
+		cancel_timers(group);
+	if (!group_is_empty(group))
+		pools_visit(cancel_in_pool, group);
 	return 0;
+}
+
+int quay_group_fail(struct quay_group *group, int error)
+{
+	int refusal = error < 0 ? group_check(group) : -EINVAL;
+	if (refusal)
+		return refusal;
+
+	group_note_failure(group, error, VERDICT_FAILED);
+	return quay_group_cancel(group);
 }

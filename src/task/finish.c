@@ -1,64 +1,147 @@
-/* A task's way back to its owner. */
-#include "task/group.h"
+#include "task/finish.h"
+
+#include "task/dead.h"
 #include "task/port.h"
 #include "task/strand.h"
 
-void task_finish(struct quay_task *task, uint32_t state)
+THREAD_LOCAL struct frame *current_frame;
+
+static void unlist(struct quay_group *group, struct link *link)
 {
-	task_unlock(task, in_phase(state, PHASE_LEAVING));
-	task_send_back(task);
+	pthread_mutex_lock(&group->lock);
+	list_remove(link);
+	pthread_mutex_unlock(&group->lock);
 }
 
-/* Nobody else writes the state of a task that is leaving, so only one that has just run needs its lock. */
-static uint32_t move_on(struct quay_task *task, enum phase phase)
+void timer_unlist(struct quay_task *task)
 {
-	uint32_t state;
-
-	if (task_lock(task, &state))
-		state |= STATE_RAN;
-	task_unlock(task, in_phase(state, phase));
-	return state;
-}
-
-void task_send_back(struct quay_task *task)
-{
+	if (task->group)
+		unlist(task->group, &record_of(task)->in_group);
 	if (task->strand)
-		strand_release(task->strand);
-	if (task->done && task->port) {
-		move_on(task, PHASE_LEAVING);
-		port_post(task->port, task);
-	} else {
-		task_give_back(task);
-	}
+		strand_count_timer(task->strand, -1);
 }
 
-/* After this the task may be gone. */
-static void let_go(struct quay_task *task)
+void task_drop(struct quay_pool *pool, struct quay_task *task)
 {
-	if (unlikely(move_on(task, PHASE_BACK) & STATE_AWAITED)) {
-		/* Pairs with event_arm() in sleep_on_task(). */
-		full_fence();
-		event_signal(bench_of(task));
-	}
-}
-
-void task_give_back(struct quay_task *task)
-{
-	void (*done)(struct quay_task *, int) = task->done;
 	struct quay_group *group = task->group;
-	uint32_t state = task_state(task);
-	int status = phase_of(state) == PHASE_RUNNING ? 0 : status_of(state);
-	/* The roll stays locked, so that a wait on the task and one on its group end at the same moment. */
-	struct roll *roll = group ? group_strike_off(group, task, status) : NULL;
+	uint64_t state = task_state(task);
 
-	let_go(task);
-	if (done) {
-		if (roll)
-			roll_unlock(roll);
-		done(task, status);
-		if (roll)
-			roll_lock(roll);
+	if (task_needs_worker_to_end(task)) {
+		record_of(task)->urgent.kind = URGENT_DONE;
+		sched_push_urgent(&pool->sched, &record_of(task)->urgent, HASTE_NONE);
+		return;
 	}
-	if (roll)
-		group_count_back(group, roll);
+	if (state & STATE_TIMER)
+		timer_unlist(task);
+	if (group)
+		group_note_failure(group, status_of(state), 0);
+	if (task->done) {
+		port_post(task->port, task);
+	} else if (group) {
+		group_begin_leaving(group, 1);
+		task_let_go(task, state);
+		group_leave(group, 1, 1);
+	} else {
+		task_let_go(task, state);
+	}
+	admission_end_exempt(&pool->sched.admission);
+}
+
+void timer_drop(struct quay_pool *pool, struct quay_task *task)
+{
+	struct record *record = record_of(task);
+
+	atom_add(&pool->timer_counts.cancelled, 1, release);
+	if (task_state(task) & STATE_FOLLOWER)
+		unlist((struct quay_group *)(uintptr_t)atom_load(&record->place, relaxed),
+		       &record->in_followers);
+	if (task->strand && task_needs_worker_to_end(task))
+		timers_send_to_strand(pool, task);
+	else
+		task_drop(pool, task);
+}
+
+void task_drop_from_slot(struct quay_pool *pool, struct sighting seen, uint32_t why)
+{
+	struct admission *admission = &pool->sched.admission;
+	bool is_timer = seen.word & SLOT_TIMER, stays = seen.word & SLOT_KEEPS_TURN;
+
+	if (seen.word & SLOT_DROPPED)
+		return;
+	/* So that the pool never looks quiet between giving the room back and giving the task back. */
+	if (!is_timer)
+		admission_begin_exempt(admission);
+
+	struct quay_task *task = slot_take(seen.slot, seen.word, stays ? seen.word | why : SLOT_EMPTY);
+	if (!task) {
+		if (!is_timer)
+			admission_end_exempt(admission);
+		return;
+	}
+	if (is_timer)
+		atom_add(&pool->timer_counts.cancelled, 1, release);
+	else
+		admission_cancel(admission, 1);
+	if (!stays) {
+		task_move(task, PHASE_LEAVING, why == SLOT_SHED ? STATE_SHED : STATE_CANCELLED);
+		if (task->strand)
+			strand_note_dropped(task->strand);
+		task_drop(pool, task);
+	}
+	dead_note(pool, submitter_at_hand(&pool->sched.submitters), 1);
+}
+
+/* ---- Through a port ---- */
+
+/* The tasks of one dispatch. */
+struct dispatch {
+	struct frame frame;
+	struct quay_port *port;
+	struct link tasks;
+	int count; /* of those whose `done` has been called */
+};
+
+/* Also runs if a `done` calls pthread_exit(), and then the rest wait for the next dispatch. */
+static void end_dispatch(void *arg)
+{
+	struct dispatch *dispatch = arg;
+
+	current_frame = dispatch->frame.outer;
+	frame_leave_group(&dispatch->frame);
+	if (!list_is_empty(&dispatch->tasks))
+		port_note_back(dispatch->port, dispatch->count);
+	for (struct quay_task *task; (task = task_take_first(&dispatch->tasks));)
+		port_post(dispatch->port, task);
+}
+
+static NOINLINE void call_each_done(struct dispatch *dispatch)
+{
+	struct frame *frame = &dispatch->frame;
+
+	for (struct quay_task *task; (task = task_take_first(&dispatch->tasks));) {
+		dispatch->count++;
+		/* All at once, and in time for the last `done` to destroy the port. */
+		if (list_is_empty(&dispatch->tasks))
+			port_note_back(dispatch->port, dispatch->count);
+		if (task->group != frame->group)
+			frame_leave_group(frame);
+		frame->group = task->group;
+		frame->to_leave += task->group != NULL;
+		task_call_done(task, task_state(task));
+	}
+}
+
+int quay_port_dispatch(struct quay_port *port)
+{
+	KEEP_ERRNO;
+	struct dispatch dispatch = { .frame.outer = current_frame, .port = port };
+	int error = port_take_finished(port, &dispatch.tasks);
+	if (error)
+		return error;
+
+	current_frame = &dispatch.frame;
+	pthread_cleanup_push(end_dispatch, &dispatch);
+	call_each_done(&dispatch);
+	pthread_cleanup_pop(true);
+	return dispatch.count;
 }

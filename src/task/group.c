@@ -1,20 +1,17 @@
 #include "task/group.h"
 
-#include "queue/tail.h"
+#include "os/clock.h"
+#include "task/timers.h"
 
 #include <stdlib.h>
 
-#define for_each_roll(index, in_use)                             \
-	for (unsigned index = 0; (in_use) >> (index); (index)++) \
-		if ((in_use) >> (index)&1)
+#define FAILURE_MASK UINT64_C(0xffffffff)
 
-static struct roll *roll_at(struct quay_group *group, unsigned index)
-{
-	return &group->rolls[index].roll;
-}
+THREAD_LOCAL uint64_t creator_id;
 
 int quay_group_create(struct quay_group **group)
 {
+	static _Atomic uint64_t last_creator_id;
 	KEEP_ERRNO;
 
 	if (!group)
@@ -23,16 +20,45 @@ int quay_group_create(struct quay_group **group)
 		return -ENOMEM;
 
 	struct quay_group *fresh = *group;
-	for (unsigned index = 0; index < GROUP_ROLLS; index++) {
-		atomic_init(&fresh->inboxes[index].word, 0);
-		*roll_at(fresh, index) = (struct roll){ 0 };
-		list_init(&roll_at(fresh, index)->tasks);
-	}
-	atomic_init(&fresh->joined, 0);
-	atomic_init(&fresh->rolls_in_use, 1);
-	atomic_init(&fresh->failure, 0);
+	atomic_init(&fresh->own_joins, 0);
+	atomic_init(&fresh->hint, 0);
+	fresh->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	list_init(&fresh->timers);
+	list_init(&fresh->followers);
+	atomic_init(&fresh->verdict, 0);
+	fresh->creator = creator_id ? creator_id : (creator_id = atom_add(&last_creator_id, 1, relaxed) + 1);
 	fresh->fork_generation = fork_generation();
+	atomic_init(&fresh->has_had_timers, false);
+	atomic_init(&fresh->count, 0);
 	return 0;
+}
+
+bool group_settles(const struct quay_group *group, uint64_t patience)
+{
+	uint64_t deadline = 0;
+
+	for (unsigned steps = 0;; back_off(&steps)) {
+		uint64_t count = atom_load(&group->count, seq_cst);
+		uint32_t size = group_size(group, count);
+
+		if (size == 0 || size != count % GROUP_ONE_OUT / GROUP_ONE_LEAVING)
+			return size == 0;
+		deadline = deadline ? deadline : deadline_after(patience);
+		if (deadline_has_passed(deadline))
+			return false;
+	}
+}
+
+/* It also waits for the last member, which may still be releasing them. */
+static bool has_followers(struct quay_group *group)
+{
+	if (!(atom_load(&group->count, acquire) & GROUP_FOLLOWED))
+		return false;
+	pthread_mutex_lock(&group->lock);
+
+	bool has_any = !list_is_empty(&group->followers);
+	pthread_mutex_unlock(&group->lock);
+	return has_any;
 }
 
 int quay_group_destroy(struct quay_group *group)
@@ -41,142 +67,77 @@ int quay_group_destroy(struct quay_group *group)
 		return 0;
 
 	int error = group_check(group);
-	if (error || !group_is_empty(group, false))
+	if (error || !(group_is_empty(group) || group_settles(group, QUAY_FOREVER)) || has_followers(group))
 		return error ? error : -EBUSY;
 	free(group);
 	return 0;
 }
 
-void group_join(struct quay_group *group, struct quay_task *task)
+void group_clear_notices(struct quay_group *group)
 {
-	uint32_t joined = atom_load(&group->joined, relaxed);
-	uint32_t index = joined / BATCH_JOBS % GROUP_ROLLS;
-	int failure = atom_load(&group->failure, relaxed);
+	uint64_t verdict = atom_load(&group->verdict, relaxed), stale;
 
-	atom_store(&group->joined, joined + 1, relaxed);
-	if (unlikely(failure > 0))
-		atom_cas(&group->failure, &failure, 0, relaxed, relaxed);
-	if (unlikely(!(atom_load(&group->rolls_in_use, seq_cst) & 1u << index)))
-		atom_or(&group->rolls_in_use, 1u << index, seq_cst);
-	record_of(task)->roll = (uint8_t)index;
-	if (unlikely(inbox_push(&group->inboxes[index], &record_of(task)->in_group, false)))
-		event_signal(bench_of(group));
+	do
+		stale = VERDICT_WATCHED | (verdict & VERDICT_REPORTED ? VERDICT_REPORTED | FAILURE_MASK : 0);
+	while (!atom_cas(&group->verdict, &verdict, verdict & ~stale, relaxed, relaxed));
 }
 
-static void note_failure(struct quay_group *group, int status)
+void group_note_failure(struct quay_group *group, int error, uint64_t flags)
 {
-	int first = atom_load(&group->failure, relaxed);
+	uint64_t verdict = atom_load(&group->verdict, relaxed), next;
 
-	while (first >= 0 && !atom_cas(&group->failure, &first, status, relaxed, relaxed))
-		;
+	do {
+		next = verdict | flags;
+		if (!(verdict & FAILURE_MASK) || (verdict & VERDICT_REPORTED))
+			next = (next & ~(VERDICT_REPORTED | FAILURE_MASK)) | (uint32_t)error;
+	} while (next != verdict && !atom_cas(&group->verdict, &verdict, next, seq_cst, relaxed));
 }
 
 int group_report_status(struct quay_group *group)
 {
-	int failure = atom_load(&group->failure, relaxed), seen = failure;
+	uint64_t verdict = atom_load(&group->verdict, acquire);
 
-	if (failure < 0)
-		atom_cas(&group->failure, &seen, -failure, relaxed, relaxed);
-	return -abs(failure);
+	while ((verdict & FAILURE_MASK) && !(verdict & VERDICT_REPORTED) &&
+	       !atom_cas(&group->verdict, &verdict, (verdict & ~VERDICT_FAILED) | VERDICT_REPORTED, acquire,
+	                 acquire))
+		;
+	return (int)(uint32_t)verdict;
 }
 
-struct roll *group_strike_off(struct quay_group *group, struct quay_task *task, int status)
+static void release_followers(struct quay_group *group)
 {
-	struct record *record = record_of(task);
-	struct roll *roll = roll_at(group, record->roll);
-
-	if (unlikely(status))
-		note_failure(group, status);
-	roll_lock(roll);
-	while (!link_is_listed(&record->in_group))
-		inbox_gather(&group->inboxes[record->roll], &roll->tasks);
-	list_remove(&record->in_group);
-	roll->struck_off++;
-	return roll;
-}
-
-void group_count_back(struct quay_group *group, struct roll *roll)
-{
-	roll->back++;
-
-	bool wakes = roll->is_awaited && roll_is_empty(roll);
-	if (wakes)
-		roll->is_awaited = false;
-	roll_unlock(roll);
-	/* The waiter armed the bench before it took the latch. */
-	if (wakes)
-		event_signal(bench_of(group));
-}
-
-/* Gives the latch's note, which changes with each task that comes back. It may miss an empty roll. */
-static bool looks_empty(struct quay_group *group, unsigned index, uint32_t *note)
-{
-	/* The inbox first, since tasks move from it to the roll. */
-	return inbox_is_empty(&group->inboxes[index]) &&
-	       !((*note = latch_note(&roll_at(group, index)->latch)) & (LATCH_HELD | ROLL_OCCUPIED));
-}
-
-bool group_find(struct quay_group *group, bool (*visit)(struct quay_task *task, void *arg), void *arg)
-{
-	uint32_t in_use = atom_load(&group->rolls_in_use, seq_cst);
-
-	for_each_roll (index, in_use) {
-		struct roll *roll = roll_at(group, index);
-		struct link *link;
-		uint32_t note;
-
-		if (looks_empty(group, index, &note))
-			continue;
-		roll_lock(roll);
-		inbox_gather(&group->inboxes[index], &roll->tasks);
-		for (link = roll->tasks.previous; link != &roll->tasks; link = link->previous)
-			if (visit(task_in_group(link), arg))
-				break;
-		roll_unlock(roll);
-		if (link != &roll->tasks)
-			return true;
-	}
-	return false;
-}
-
-/* False at the first roll that has a task out. */
-static bool add_notes(struct quay_group *group, uint32_t in_use, bool will_sleep, uint64_t *sum)
-{
-	for_each_roll (index, in_use) {
-		struct roll *roll = roll_at(group, index);
-		uint32_t note;
-
-		while (!looks_empty(group, index, &note)) {
-			roll_lock(roll);
-			bool is_empty = roll_is_empty(roll) && inbox_is_empty(&group->inboxes[index]);
-			roll->is_awaited |= will_sleep && !is_empty;
-			roll_unlock(roll);
-			if (!is_empty)
-				return false;
-		}
-		*sum += note;
-	}
-	return true;
-}
-
-/* A task may add one to a roll that we have passed, and leave before we reach its own; so two passes agree.
- */
-bool group_is_empty(struct quay_group *group, bool will_sleep)
-{
-	for (uint64_t before = UINT64_MAX;;) {
-		uint32_t in_use = atom_load(&group->rolls_in_use, seq_cst);
-		uint64_t notes = 0;
-
-		if (!add_notes(group, in_use, will_sleep, &notes))
-			return false;
-		if (notes == before || atom_load(&group->rolls_in_use, seq_cst) == 1)
-			return true;
-		before = notes;
+	for (struct link *link = group->followers.next, *next; link != &group->followers; link = next) {
+		next = link->next;
+		timers_release_follower(task_of(link, in_followers));
 	}
 }
 
-void group_watch_arrivals(struct quay_group *group)
+void group_note_follower(struct quay_group *group)
 {
-	for (unsigned index = 0; index < GROUP_ROLLS; index++)
-		inbox_raise_flag(&group->inboxes[index]);
+	if (group_size(group, atom_or(&group->count, GROUP_FOLLOWED, seq_cst)) == 0)
+		release_followers(group);
+}
+
+void group_leave(struct quay_group *group, uint32_t members, uint32_t announced)
+{
+	uint64_t change = members * GROUP_ONE_OUT + announced * GROUP_ONE_LEAVING;
+	uint64_t count = atom_load(&group->count, acquire);
+	bool is_last, is_locked = false;
+
+	do {
+		is_last = group_size(group, count) == members;
+		if (unlikely(is_last && (count & GROUP_FOLLOWED) && !is_locked))
+			is_locked = pthread_mutex_lock(&group->lock) == 0;
+	} while (!atom_cas(&group->count, &count, (count - change) & ~(is_last ? GROUP_AWAITED : 0), seq_cst,
+	                   acquire));
+	/* Pairs with event_arm(), and with those whose tags or counts the caller has changed. */
+	fence_after_rmw();
+
+	if (unlikely(is_locked)) {
+		if (is_last)
+			release_followers(group);
+		pthread_mutex_unlock(&group->lock);
+	}
+	if (is_last && (count & GROUP_AWAITED))
+		event_signal(wait_event(group));
 }

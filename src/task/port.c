@@ -68,29 +68,25 @@ void port_post(struct quay_port *port, struct quay_task *task)
 	atom_sub(&port->posting, 1, release);
 }
 
-int quay_port_dispatch(struct quay_port *port)
+int port_take_finished(struct quay_port *port, struct link *tasks)
 {
-	KEEP_ERRNO;
-	struct link tasks;
 	eventfd_t wake_ups;
-	int count = port_check(port);
-	if (count)
-		return count;
+	int error = port_check(port);
+	if (error)
+		return error;
 
 	/* The descriptor first, or we could swallow the wake-up of a task that we leave behind. */
 	eventfd_read(port->fd, &wake_ups);
-	list_init(&tasks);
+	list_init(tasks);
 	do
-		inbox_gather(&port->finished, &tasks);
+		inbox_gather(&port->finished, tasks);
 	while (inbox_is_flagged(&port->finished) && !inbox_lower_flag(&port->finished));
+	return 0;
+}
 
-	for (struct quay_task *task; (task = task_in_line(list_take(&tasks))); count++) {
-		/* All at once, and in time for the last `done` to destroy the port. */
-		if (list_is_empty(&tasks))
-			atom_sub(&port->expected, (uint64_t)count + 1, release);
-		task_give_back(task);
-	}
-	return count;
+void port_note_back(struct quay_port *port, int count)
+{
+	atom_sub(&port->expected, (uint64_t)count, release);
 }
 
 int quay_port_destroy(struct quay_port *port)

@@ -1,20 +1,26 @@
 /*
- * The library's part of a task.
+ * The library's part of a task: one state word, and no lock.
  *
- *	submit ----------------> QUEUED ---> RUNNING ---> LEAVING ---> BACK
- *	schedule ---> TIMED --->   |            |            ^
- *	                ^          +------------|------------+ cancelled or shed
+ *	submit ----------------> QUEUED ---> RUNNING ---> (LEAVING) ---> BACK
+ *	schedule ---> TIMED --->   |            |             ^
+ *	                ^  +-------+------------|-------------+ cancelled or shed
  *	                +-------- periodic -----+
  *
- * A task in flight has one holder at a time: the timers, a cell, a strand, a thread or a port. Whoever takes
- * it from there must pass it on, which makes it come back exactly once. Its state word also has a lock, held
- * for a few instructions, under which it cannot change phase, come back or lose its pool. A submit only ever
- * tries that lock. Locks nest in this order: a group's, a task's, then a strand's or the timers'.
+ * A task in flight has one holder, which alone may change its phase or touch its plain fields:
+ *
+ *	TIMED, or QUEUED on the ready list	whoever has the timers' lock
+ *	QUEUED in a slot			nobody, until one CAS takes it from the slot
+ *	taken, RUNNING				that thread
+ *	LEAVING					that thread, then the urgent queue, its strand or its port
+ *
+ * Anybody else may only set CANCELLED or AWAITED, and read `pool` and `place`. Those belong to the flight
+ *that the state names if it still names that flight afterwards. tests/models/task.pml checks this.
  */
 #pragma once
 
 #include "os/fork.h"
-#include "task/latch.h"
+#include "queue/urgent.h"
+#include "sync/wait_table.h"
 #include "task/list.h"
 
 #include <quay/task.h>
@@ -28,32 +34,55 @@ enum phase {
 	PHASE_LEAVING,
 };
 
-/* The state word is a phase and these. */
-enum {
-	STATE_PHASE = 7,
-	STATE_LOCKED = 8,
-	STATE_CANCELLED = 16,
-	STATE_AWAITED = 32, /* somebody may be on its bench */
-	STATE_SHED = 64,
-	STATE_RAN = 128,
-	STATE_EARLY = 256, /* a timer that may reach a worker just before it is due */
+#define STATE_PHASE UINT64_C(7)
+#define STATE_SUBMITTING UINT64_C(8) /* a submit has it, and to everybody else has yet to begin */
+#define STATE_CANCELLED UINT64_C(16)
+#define STATE_AWAITED UINT64_C(32) /* somebody may be asleep on its wait_event() */
+#define STATE_SHED UINT64_C(64)
+#define STATE_RAN UINT64_C(128)
+#define STATE_TIMER UINT64_C(256) /* it was scheduled, so it takes no room */
+#define STATE_PERIODIC UINT64_C(512)
+#define STATE_FOLLOWER UINT64_C(1024) /* a timer that is on a group's list of followers */
+
+/* Above those: the fork generation, and a count of the task's flights. */
+#define STATE_FORK_SHIFT 16
+#define STATE_FLIGHT_SHIFT 24
+
+/* A follower's place is the group that it follows. Otherwise it is one of these. */
+#define PLACE_NONE UINT64_C(0)
+#define PLACE_READY UINT64_C(1)  /* on the timers' ready list */
+#define PLACE_SLOT UINT64_C(2)   /* with a slot's version and index above it */
+#define PLACE_WORKER UINT64_C(3) /* with a worker's id and job number above it */
+#define PLACE_KIND UINT64_C(3)
+
+enum urgent_kind {
+	URGENT_DONE,
+	URGENT_STRAND,
+	URGENT_TIMERS,
 };
 
 struct record {
-	uint64_t period; /* first, as it shares a cache line with the fields that nobody writes */
-	_Atomic uint32_t state;
-	uint16_t weight; /* as a latency sample, or 0 */
-	uint8_t roll;    /* of its group */
-	_Atomic uint8_t fork_generation;
-	struct quay_pool *pool;
-	struct link in_group;
 	union {
-		struct link in_line; /* with the timers, a strand or a port */
-		uint64_t mark;       /* in a cell */
-		struct turn *turn;   /* running */
+		struct {
+			uint64_t period;
+			uint64_t due; /* or when a latency sample was submitted */
+		};
+		struct link in_followers;
 	};
-	_Atomic(struct cell *) cell;
-	uint64_t due; /* or when a sample was submitted */
+	_Atomic uint64_t state;
+	_Atomic(struct quay_pool *) pool;
+	_Atomic uint64_t place;
+	union {
+		struct link in_line; /* with the timers, a port or a cancel */
+		struct urgent_item urgent;
+	};
+	union {
+		struct link in_group; /* a timer's */
+		struct {
+			uint32_t group_epoch; /* when it joined */
+			uint16_t weight;      /* as a latency sample, or 0 */
+		};
+	};
 } __attribute__((may_alias));
 
 _Static_assert(sizeof(struct record) <= sizeof(((struct quay_task *)0)->internal),
@@ -64,76 +93,90 @@ static inline struct record *record_of(struct quay_task *task)
 	return (struct record *)(void *)task->internal;
 }
 
-static inline struct quay_task *task_of(struct record *record)
+/* task_of(link, in_line) */
+#define task_of(pointer, member) \
+	container_of(container_of(pointer, struct record, member), struct quay_task, internal)
+
+static inline struct quay_task *task_take_first(struct link *line)
 {
-	return container_of(record, struct quay_task, internal);
+	struct link *link = list_take(line);
+
+	return link ? task_of(link, in_line) : NULL;
 }
 
-static inline struct quay_task *task_in_group(struct link *link)
-{
-	return task_of(container_of(link, struct record, in_group));
-}
-
-static inline struct quay_task *task_in_line(struct link *link)
-{
-	return link ? task_of(container_of(link, struct record, in_line)) : NULL;
-}
-
-static inline enum phase phase_of(uint32_t state)
+static inline enum phase phase_of(uint64_t state)
 {
 	return state & STATE_PHASE;
 }
 
-static inline uint32_t in_phase(uint32_t state, enum phase phase)
+static inline uint64_t in_phase(uint64_t state, enum phase phase)
 {
-	return (state & ~(uint32_t)STATE_PHASE) | phase;
+	return (state & ~STATE_PHASE) | phase;
 }
 
-static inline bool is_in_flight(uint32_t state)
+static inline bool is_in_flight(uint64_t state)
 {
 	return phase_of(state) > PHASE_BACK;
 }
 
-static inline bool is_lockable(uint32_t state)
+static inline bool is_same_flight(uint64_t state, uint64_t other)
 {
-	return is_in_flight(state) && phase_of(state) != PHASE_LEAVING;
+	return state >> STATE_FLIGHT_SHIFT == other >> STATE_FLIGHT_SHIFT && is_in_flight(state);
 }
 
-static inline int status_of(uint32_t state)
+/* Whether the task went into flight in a parent of this process. */
+static inline bool is_inherited(uint64_t state)
+{
+	return is_in_flight(state) && (uint8_t)(state >> STATE_FORK_SHIFT) != (uint8_t)fork_generation();
+}
+
+static inline int status_of(uint64_t state)
 {
 	return state & STATE_RAN ? 0 : state & STATE_SHED ? -ETIMEDOUT : -ECANCELED;
 }
 
-static inline uint32_t task_state(struct quay_task *task)
+static inline uint64_t task_state(struct quay_task *task)
 {
 	return atom_load(&record_of(task)->state, acquire);
 }
 
-/* Both give the state in `*state`, and fail for a task that is leaving or not in flight. */
-static inline bool task_try_lock(struct quay_task *task, uint32_t *state)
+static inline struct quay_pool *task_pool(struct quay_task *task)
 {
-	*state = task_state(task);
-	return is_lockable(*state) && !(*state & STATE_LOCKED) &&
-	       atom_cas(&record_of(task)->state, state, *state | STATE_LOCKED, seq_cst, acquire);
+	return atom_load(&record_of(task)->pool, acquire);
 }
 
-static inline bool task_lock(struct quay_task *task, uint32_t *state)
+/* For anybody: where the task is in the flight that `state` names, or PLACE_NONE if that is over. */
+static inline uint64_t task_place(struct quay_task *task, uint64_t state)
 {
-	for (unsigned steps = 0; unlikely(!task_try_lock(task, state)); back_off(&steps))
-		if (!is_lockable(*state))
-			return false;
-	return true;
+	uint64_t place = atom_load(&record_of(task)->place, acquire);
+
+	return is_same_flight(task_state(task), state) ? place : PLACE_NONE;
 }
 
-static inline void task_unlock(struct quay_task *task, uint32_t state)
+static inline void task_set_place(struct quay_task *task, uint64_t place)
 {
-	atom_store(&record_of(task)->state, state, release);
+	atom_store(&record_of(task)->place, place, release);
 }
 
-/* For a task that is in flight. */
-static inline bool task_is_inherited(struct quay_task *task)
+/* For the holder: changes the phase, adds `flags`, and keeps those that others have set. */
+static inline uint64_t task_move(struct quay_task *task, enum phase phase, uint64_t flags)
 {
-	return atom_load(&record_of(task)->fork_generation, relaxed) != (uint8_t)fork_generation();
+	uint64_t state = atom_load(&record_of(task)->state, relaxed);
+
+	while (!atom_cas(&record_of(task)->state, &state, in_phase(state, phase) | flags, seq_cst, relaxed))
+		;
+	return in_phase(state, phase) | flags;
+}
+
+/* The same, unless the task has been cancelled. */
+static inline bool task_move_unless_cancelled(struct quay_task *task, enum phase phase)
+{
+	uint64_t state = atom_load(&record_of(task)->state, relaxed);
+
+	while (!(state & STATE_CANCELLED))
+		if (atom_cas(&record_of(task)->state, &state, in_phase(state, phase), seq_cst, relaxed))
+			return true;
+	return false;
 }
 
 /* Whether giving the task back calls the user's code there and then. */
@@ -142,19 +185,23 @@ static inline bool task_needs_worker_to_end(const struct quay_task *task)
 	return task->done && !task->port;
 }
 
+static inline bool task_is_late(const struct quay_task *task, uint64_t now)
+{
+	return task->deadline && now > task->deadline;
+}
+
+/* For a worker that is likely to run the task. It may be gone already. */
+static inline void task_prefetch(const struct quay_task *task)
+{
+	uintptr_t record = (uintptr_t)task + offsetof(struct quay_task, internal);
+
+	__builtin_prefetch(task);
+	prefetch_for_write((void *)(record + offsetof(struct record, state)));
+	prefetch_for_write((void *)(record + offsetof(struct record, weight)));
+}
+
 /* The user's job, as the dump, on_stall and the probes name it. */
 static inline struct quay_job task_as_job(struct quay_task *task)
 {
 	return (struct quay_job){ (quay_fn)task->run, task };
 }
-
-/* ---- The way back (task/finish.c) ---- */
-
-/* Ends a task that the caller holds and has locked. Without STATE_RAN or STATE_SHED it is cancelled. */
-void task_finish(struct quay_task *task, uint32_t state);
-
-/* The same for one that is unlocked: its `run` has returned, or it is already leaving. */
-void task_send_back(struct quay_task *task);
-
-/* The last step, after any port. */
-void task_give_back(struct quay_task *task);

@@ -1,148 +1,242 @@
 /* All that can fail comes first, so a task that its group, strand or port has heard of is never refused. */
-#include "task/submit.h"
+#include "pool/submit.h"
 
 #include "os/probe.h"
 #include "pool/sampler.h"
-#include "task/cell.h"
-#include "task/group.h"
-#include "task/layer.h"
+#include "task/dead.h"
 #include "task/port.h"
+#include "task/run.h"
 #include "task/strand.h"
 
-/* Locks a task that is not in flight, and gives the state that a refusal must put back. */
-static int claim(struct quay_pool *pool, struct quay_task *task, uint32_t *before)
+/* Reserves a task that is not in flight. `*before` is the state that a refusal must put back. */
+static ALWAYS_INLINE int claim(struct quay_pool *pool, struct quay_task *task, uint64_t *before)
 {
-	struct record *record = record_of(task);
+	_Atomic uint64_t *state = &record_of(task)->state;
 
-	*before = atom_load(&record->state, relaxed);
-	if (unlikely(is_in_flight(*before)))
+	*before = atom_load(state, relaxed);
+	if (unlikely(is_in_flight(*before) || (*before & STATE_SUBMITTING)))
 		return -EBUSY;
 	if (unlikely(!task->run || (task->strand && !strand_belongs_to(task->strand, pool))))
 		return -EINVAL;
-	atom_store(&record->fork_generation, (uint8_t)pool->fork_generation, relaxed);
-	if (unlikely(!atom_cas(&record->state, before, PHASE_QUEUED | STATE_LOCKED, acq_rel, relaxed)))
-		return -EBUSY;
-	record->pool = pool;
-	return 0;
+	return likely(atom_cas(state, before, *before | STATE_SUBMITTING, acquire, relaxed)) ? 0 : -EBUSY;
 }
 
-/* Writing the same value again would take the line from the worker that read it last. */
-static void set_period(struct record *record, uint64_t period)
+static int refuse(struct quay_task *task, uint64_t before, int error)
 {
-	if (unlikely(record->period != period))
-		record->period = period;
-}
-
-static ALWAYS_INLINE void enlist(struct quay_task *task)
-{
-	if (task->strand)
-		strand_retain(task->strand);
-	if (task->done && task->port)
-		port_expect(task->port);
-	if (task->group)
-		group_join(task->group, task);
-}
-
-static ALWAYS_INLINE int admit(struct quay_pool *pool, struct berth *berth, const struct quay_task *task,
-                               bool is_timer)
-{
-	struct sched *sched = &pool->sched;
-	struct submitter *self = berth->submitter;
-
-	if (unlikely(pool_prepare_send(sched, self)))
-		return -ENOMEM;
-	if (!task->strand) {
-		if (unlikely(slips_prepare(&pool->layer->cells, &desk_of(self)->next_cell)))
-			return -ENOMEM;
-		if (berth->worker && !sched_is_aborting(sched) && cell_reserve_husk(berth))
-			return 0;
-	}
-
-	int error = admission_admit(&sched->admission, &self->account, 1, berth->worker || is_timer);
-	if (unlikely(error == -ESHUTDOWN && is_timer))
-		error = admission_admit_past_gate(&sched->admission, &self->account);
-	if (likely(!error))
-		account_accept(&self->account);
+	atom_store(&record_of(task)->state, before, release);
 	return error;
 }
 
-/* Unlocks the task, which may be gone when this returns. */
-static ALWAYS_INLINE void publish(struct quay_pool *pool, struct berth *berth, struct quay_task *task,
-                                  uint32_t state)
+/* Tells the task's port of it, and gives the state of its new flight, still without a phase. */
+static ALWAYS_INLINE uint64_t accept(struct quay_pool *pool, struct quay_task *task, uint64_t before)
 {
-	struct quay_strand *strand = task->strand;
+	atom_store(&record_of(task)->pool, pool, release);
+	if (task->done && task->port)
+		port_expect(task->port);
+	return ((before >> STATE_FLIGHT_SHIFT) + 1) << STATE_FLIGHT_SHIFT |
+	       (uint64_t)(uint8_t)pool->fork_generation << STATE_FORK_SHIFT;
+}
 
-	PROBE(submit, pool, task->run, task);
-	if (strand) {
-		record_of(task)->in_line.next = NULL;
-		task_unlock(task, state);
-		if (strand_push(strand, task))
-			pool_send(&pool->sched, berth->submitter, berth->worker,
-			          (struct quay_job){ strand_job, strand });
+/* ---- Queueing ---- */
+
+/*
+ * A recursion would fill the queue with dead entries. So when a thread's newest entries are dead, and nothing
+ * has been queued behind them, its next tasks go into their slots, oldest first. That overtakes nothing, and
+ * needs no wake check. Returns the slot to fill, which is a free one if there is no such.
+ */
+static ALWAYS_INLINE uint32_t choose_slot(struct submitter *self, struct slot_cursor *cursor)
+{
+	const struct task_slot *slots = cursor->page->slots;
+
+	if (likely(cursor->lane_position == lane_position(&self->lane) && !lane_is_followed(&self->lane))) {
+		while (cursor->top > cursor->base &&
+		       atom_load(&slots[cursor->top - 1].word, acquire) == SLOT_EMPTY)
+			cursor->top--;
+		if (cursor->top == cursor->next || atom_load(&slots[cursor->top].word, acquire) == SLOT_EMPTY)
+			return cursor->top;
+	}
+	return cursor->base = cursor->top = cursor->next;
+}
+
+static ALWAYS_INLINE void send(struct quay_pool *pool, struct submitter *self, struct worker *worker,
+                               struct sighting filled)
+{
+	struct slot_cursor *cursor = &desk_of(self)->slots;
+
+	if (cursor->top++ == cursor->next) {
+		cursor->next++;
+	} else if (likely(atom_cas(&filled.slot->word, &(uint32_t){ SLOT_EMPTY }, filled.word, release,
+	                           relaxed))) {
+		dead_note(pool, self, -1);
+		return;
 	} else {
-		cell_assign(berth, &pool->layer->cells, task);
-		task_unlock(task, state);
-		cell_publish(berth, pool, &pool->layer->cells, task);
+		/* A worker has just reached the entry, so the slot needs another. */
+		cursor->base = cursor->top = cursor->next;
+	}
+	atom_store(&filled.slot->word, filled.word, release);
+	prefetch_for_write((char *)filled.slot + SLOT_PREFETCH_BYTES);
+	pool_send(&pool->sched, self, worker, (struct quay_job){ slot_job, filled.slot });
+	cursor->lane_position = lane_position(&self->lane);
+}
+
+/* Tells a waiter where to search from. Where order is exact it must find the oldest, so they form a chain. */
+static ALWAYS_INLINE void leave_hint(struct quay_pool *pool, struct quay_group *group, uint32_t index)
+{
+	uint64_t hint = group_hint(pool, index);
+
+	if (unlikely(pool->sched.queue.ordered)) {
+		uint32_t last = hinted_index(pool, atom_swap(&group->hint, hint, acq_rel));
+
+		if (last)
+			atom_store(&slot_at(pool_slots(pool), last)->next_in_group, index, release);
+	} else if (!atom_load(&group->hint, relaxed)) {
+		atom_store(&group->hint, hint, release);
 	}
 }
 
-int quay_task_submit(struct quay_pool *pool, struct quay_task *task)
+static ALWAYS_INLINE struct sighting prepare_slot(struct quay_pool *pool, struct submitter *self,
+                                                  struct quay_task *task)
 {
+	struct slot_cursor *cursor = &desk_of(self)->slots;
+
+	if (unlikely(pool->sched.queue.ordered))
+		cursor->version = atom_add(&pool_slots(pool)->last_version, SLOT_VERSION_STEP, relaxed);
+	if (task->strand)
+		return strand_prepare_slot(cursor, task, 0);
+
+	uint32_t offset = choose_slot(self, cursor);
+	return (struct sighting){ slot_describe(cursor, offset, task), cursor->first_index + offset,
+		                  (cursor->version += SLOT_VERSION_STEP) | SLOT_FULL };
+}
+
+/* Queues an admitted task, which may be gone as soon as its slot is full. */
+static ALWAYS_INLINE void queue(struct quay_pool *pool, struct submitter *self, struct worker *worker,
+                                struct quay_task *task, uint64_t before)
+{
+	struct record *record = record_of(task);
+	struct quay_group *group = task->group;
+	struct quay_strand *strand = task->strand;
+	uint64_t deadline = task->deadline, verdict = 0;
+	uint64_t state = accept(pool, task, before) | PHASE_QUEUED;
+	struct sighting filled = prepare_slot(pool, self, task);
+
+	PROBE(submit, pool, task->run, task);
+	if (unlikely(pool->sampler))
+		record->weight = sampler_pick(self, &record->due);
+	if (group) {
+		record->group_epoch = verdict_epoch(verdict = group_join(group));
+		leave_hint(pool, group, filled.index);
+	}
+	task_set_place(task, slot_place(filled.index, filled.word));
+	atom_store(&record->state, state | (verdict & VERDICT_FAILED ? STATE_CANCELLED : 0), release);
+
+	if (!strand)
+		send(pool, self, worker, filled);
+	else if (strand_push(strand, &desk_of(self)->slots, filled))
+		pool_send(&pool->sched, self, worker, (struct quay_job){ strand_job, strand });
+
+	if (unlikely(deadline))
+		slots_watch_deadline(pool_slots(pool), &desk_of(self)->slots, deadline);
+	if (unlikely(verdict & VERDICT_FAILED))
+		task_drop_from_slot(pool, filled, SLOT_CANCELLED);
+	else if (unlikely(verdict & VERDICT_WATCHED))
+		event_signal(wait_event(group));
+}
+
+/* A task that has been claimed. */
+struct offer {
+	struct quay_task *task;
+	uint64_t before;
+};
+
+static ALWAYS_INLINE int admit_and_queue(struct quay_pool *pool, struct submitter *self, struct offer offer)
+{
+	struct sched *sched = &pool->sched;
+	struct worker *worker = worker_inside(sched);
+	struct slot_cursor *cursor = &desk_of(self)->slots;
+
+	if (unlikely(cursor->next == PAGE_SLOTS && dead_fill_the_queue(pool)) ||
+	    unlikely(pool_prepare_send(sched, self) || slots_prepare(pool_slots(pool), cursor)))
+		return -ENOMEM;
+
+	int error = admission_admit(&sched->admission, &self->account, 1, worker);
+	if (unlikely(error))
+		return error;
+	account_accept(&self->account);
+	queue(pool, self, worker, offer.task, offer.before);
+	return 0;
+}
+
+static int try_offer(struct quay_pool *pool, struct submitter *self, const void *offer)
+{
+	return admit_and_queue(pool, self, *(const struct offer *)offer);
+}
+
+static ALWAYS_INLINE int submit(struct quay_pool *pool, struct quay_task *task, bool waits, uint64_t timeout)
+{
+	struct offer offer = { .task = task };
 	int error = -EINVAL;
-	uint32_t before;
 	struct submitter *self = likely(pool && task) ? pool_submitter(pool, &error) : NULL;
 
-	if (unlikely(!self || (error = claim(pool, task, &before))))
+	if (unlikely(!self || (error = claim(pool, task, &offer.before))))
 		return error;
-
-	struct record *record = record_of(task);
-	struct berth berth = { .submitter = self, .worker = worker_inside(&pool->sched) };
-
 	submitter_enter(self);
-	if (unlikely(error = admit(pool, &berth, task, false))) {
-		task_unlock(task, before);
+	error = waits ? pool_wait_for_room(pool, self, (struct attempt){ try_offer, &offer }, timeout)
+	              : admit_and_queue(pool, self, offer);
+	if (unlikely(error)) {
+		refuse(task, offer.before, error);
 		account_reject(&self->account, 1);
-	} else {
-		set_period(record, 0);
-		record->weight = unlikely(pool->sampler) ? sampler_pick(self, &record->due) : 0;
-		enlist(task);
-		publish(pool, &berth, task, PHASE_QUEUED);
 	}
 	submitter_leave(self);
 	return error;
 }
 
-int task_queue_timer(struct quay_task *task, uint32_t state)
+int quay_task_submit(struct quay_pool *pool, struct quay_task *task)
 {
-	struct record *record = record_of(task);
-	struct quay_pool *pool = record->pool;
-	int error = 0;
-	struct berth berth = { .submitter = pool_submitter(pool, &error),
-		               .worker = worker_inside(&pool->sched) };
+	return submit(pool, task, false, 0);
+}
 
-	if (!berth.submitter || (error = admit(pool, &berth, task, true)))
-		return error;
+int quay_task_submit_wait(struct quay_pool *pool, struct quay_task *task, uint64_t timeout)
+{
+	return submit(pool, task, true, timeout);
+}
 
-	/* A timer's wait counts from when it was due. */
-	uint64_t now;
-	record->weight = pool->sampler ? sampler_pick(berth.submitter, &now) : 0;
+/* ---- Scheduling ---- */
 
-	const struct quay_group *group = task->group;
-	bool wakes_waiters = (state & STATE_CANCELLED) && (group || !task->done);
+/* With the lock of the task's group. */
+static void add_timer(struct quay_pool *pool, struct quay_task *task, uint64_t before, uint64_t flags)
+{
+	struct quay_group *group = task->group;
+	uint64_t state = accept(pool, task, before) | STATE_TIMER | flags;
 
-	publish(pool, &berth, task, in_phase(state, PHASE_QUEUED));
-	if (wakes_waiters) {
-		/* Pairs with event_arm(): a worker that waits for it means to look only when it was due. */
-		full_fence();
-		event_signal(bench_of(task));
-		event_signal(bench_of(group));
+	if (task->strand)
+		strand_count_timer(task->strand, 1);
+	if (group) {
+		uint64_t verdict = group_join_as_timer(group, task);
+
+		state |= verdict & VERDICT_FAILED ? STATE_CANCELLED : 0;
+		if (verdict & VERDICT_WATCHED)
+			event_signal(wait_event(group));
 	}
-	return 0;
+	timers_add(pool, task, state);
+}
+
+static void lock_if_any(struct quay_group *group)
+{
+	if (group)
+		pthread_mutex_lock(&group->lock);
+}
+
+static void unlock_if_any(struct quay_group *group)
+{
+	if (group)
+		pthread_mutex_unlock(&group->lock);
 }
 
 int quay_task_schedule(struct quay_pool *pool, struct quay_task *task, uint64_t delay, uint64_t period)
 {
-	uint32_t before;
+	KEEP_ERRNO;
+	uint64_t before;
 	int error = task ? pool_check(pool) : -EINVAL;
 
 	if (error)
@@ -154,13 +248,44 @@ int quay_task_schedule(struct quay_pool *pool, struct quay_task *task, uint64_t 
 
 	if ((error = claim(pool, task, &before)))
 		return error;
-	if (!timers_enter(pool)) {
-		task_unlock(task, before);
-		return -ESHUTDOWN;
-	}
+	if (!timers_enter(pool, false))
+		return refuse(task, before, -ESHUTDOWN);
+
+	struct quay_group *group = task->group;
 	record_of(task)->due = due;
-	set_period(record_of(task), period);
-	enlist(task);
-	timers_add(pool, task, PHASE_TIMED);
+	/* It shares a line with fields that a worker has read, which a store would have to fetch. */
+	if (period)
+		record_of(task)->period = period;
+	task_set_place(task, PLACE_NONE);
+	lock_if_any(group);
+	add_timer(pool, task, before, period ? STATE_PERIODIC : 0);
+	unlock_if_any(group);
+	return 0;
+}
+
+int quay_task_submit_after(struct quay_pool *pool, struct quay_task *task, struct quay_group *after)
+{
+	KEEP_ERRNO;
+	uint64_t before;
+	int error = task ? pool_check(pool) : -EINVAL;
+
+	if (error || (error = group_check(after)) || (error = claim(pool, task, &before)))
+		return error;
+	if (task->group == after)
+		return refuse(task, before, -EDEADLK);
+	if (!timers_enter(pool, worker_inside(&pool->sched)))
+		return refuse(task, before, -ESHUTDOWN);
+
+	/* In the order of their addresses, since another task may be following the other way round. */
+	struct quay_group *first = (uintptr_t)after < (uintptr_t)task->group ? after : task->group;
+	struct quay_group *second = first == after ? task->group : after;
+	task_set_place(task, (uintptr_t)after);
+	lock_if_any(first);
+	lock_if_any(second);
+	list_append(&after->followers, &record_of(task)->in_followers);
+	add_timer(pool, task, before, STATE_FOLLOWER);
+	group_note_follower(after);
+	unlock_if_any(second);
+	unlock_if_any(first);
 	return 0;
 }

@@ -1,5 +1,32 @@
 #include "task/wheel.h"
 
+#include "os/clock.h"
+
+/* Some tens of microseconds' worth. A level with more timers than this moves them down ahead of time. */
+#define MOVES_PER_CALL 512
+
+/* Buckets of lower levels are too narrow to be worth a wake-up. */
+#define FIRST_EARLY_LEVEL 3
+
+/* Between two shares of such moves, so that others get the lock and the CPU. */
+#define EARLY_MOVE_PAUSE QUAY_US(50)
+
+uint64_t timer_time(struct quay_task *task)
+{
+	uint64_t state = atom_load(&record_of(task)->state, seq_cst);
+	uint64_t due = state & STATE_CANCELLED  ? 0
+	               : state & STATE_FOLLOWER ? QUAY_FOREVER
+	                                        : record_of(task)->due;
+
+	return task->deadline ? MIN(due, time_add(task->deadline, 1)) : due;
+}
+
+/* Which of a level's buckets `time` falls in, counting from time 0. */
+static uint64_t bucket_number(uint64_t time, unsigned level)
+{
+	return time >> level * WHEEL_LEVEL_BITS;
+}
+
 void wheel_init(struct wheel *wheel, uint64_t now)
 {
 	wheel->time = now;
@@ -8,60 +35,108 @@ void wheel_init(struct wheel *wheel, uint64_t now)
 
 void wheel_add(struct wheel *wheel, struct quay_task *task)
 {
-	struct record *record = record_of(task);
+	uint64_t time = timer_time(task);
 
-	if (record->due <= wheel->time) {
-		list_append(&wheel->due, &record->in_line);
+	if (time <= wheel->time) {
+		list_append(&wheel->due, &record_of(task)->in_line);
 		return;
 	}
 
-	unsigned level = (63 - (unsigned)__builtin_clzll(record->due ^ wheel->time)) / WHEEL_DIGIT_BITS;
-	unsigned digit = (unsigned)(record->due >> level * WHEEL_DIGIT_BITS) % WHEEL_SLOTS;
-	struct wheel_slot *slot = &wheel->slots[level][digit];
+	unsigned level = (63 - (unsigned)__builtin_clzll(time - wheel->time)) / WHEEL_LEVEL_BITS;
+	if (level && bucket_number(time, level) - bucket_number(wheel->time, level) <= 1)
+		level--;
 
-	if (!(wheel->occupied[level] >> digit & 1)) {
-		wheel->occupied[level] |= UINT64_C(1) << digit;
-		list_init(&slot->tasks);
+	unsigned index = bucket_number(time, level) % WHEEL_BUCKETS;
+	struct bucket *bucket = &wheel->buckets[level][index];
+	uint64_t *occupied = &wheel->levels[level].occupied[index / 64];
+	if (!(*occupied >> index % 64 & 1)) {
+		*occupied |= UINT64_C(1) << index % 64;
+		list_init(&bucket->tasks);
+		bucket->added = 0;
 	}
-	slot->earliest = list_is_empty(&slot->tasks) ? record->due : MIN(slot->earliest, record->due);
-	list_append(&slot->tasks, &record->in_line);
+	bucket->earliest = list_is_empty(&bucket->tasks) ? time : MIN(bucket->earliest, time);
+	bucket->added++;
+	wheel->levels[level].added++;
+	list_append(&bucket->tasks, &record_of(task)->in_line);
 }
 
-/* The slot that comes first, and the time at which it begins; or NULL. */
-static struct wheel_slot *first_slot(struct wheel *wheel, uint64_t *begins)
+/* The first index that is occupied on a lap from `start`. There must be one. */
+static unsigned first_occupied(const uint64_t occupied[2], unsigned start)
 {
-	for (unsigned level = 0; level < WHEEL_LEVELS; level++) {
-		for (uint64_t *bits = &wheel->occupied[level]; *bits; *bits &= *bits - 1) {
-			struct wheel_slot *slot = &wheel->slots[level][__builtin_ctzll(*bits)];
+	unsigned half = start / 64;
+	uint64_t ahead = occupied[half] >> start % 64;
 
-			if (!list_is_empty(&slot->tasks)) {
-				*begins = slot->earliest >> level * WHEEL_DIGIT_BITS
-				                                    << level * WHEEL_DIGIT_BITS;
-				return slot;
-			}
-		}
+	if (ahead)
+		return start + (unsigned)__builtin_ctzll(ahead);
+	half = occupied[!half] ? !half : half;
+	return half * 64 + (unsigned)__builtin_ctzll(occupied[half]);
+}
+
+/* NULL if the level has no timer. */
+static struct bucket *first_bucket(struct wheel *wheel, unsigned number)
+{
+	struct level *level = &wheel->levels[number];
+
+	while (level->added) {
+		unsigned index =
+		        first_occupied(level->occupied, bucket_number(wheel->time, number) % WHEEL_BUCKETS);
+		struct bucket *bucket = &wheel->buckets[number][index];
+
+		if (!list_is_empty(&bucket->tasks))
+			return bucket;
+		level->occupied[index / 64] &= ~(UINT64_C(1) << index % 64);
+		level->added -= bucket->added;
 	}
 	return NULL;
 }
 
+/* A bucket, and when to move its timers down. */
+struct move {
+	struct bucket *bucket;
+	uint64_t time;
+};
+
+static void plan_moves(struct wheel *wheel, struct move *needed, struct move *early)
+{
+	*needed = *early = (struct move){ NULL, QUAY_FOREVER };
+	for (unsigned level = 0; level < WHEEL_LEVELS; level++) {
+		struct bucket *bucket = first_bucket(wheel, level);
+		if (!bucket)
+			continue;
+
+		uint64_t width_before = (MAX(bucket_number(bucket->earliest, level), 1) - 1)
+		                        << level * WHEEL_LEVEL_BITS;
+		if (bucket->earliest < needed->time)
+			*needed = (struct move){ bucket, bucket->earliest };
+		if (level >= FIRST_EARLY_LEVEL && wheel->levels[level].added > MOVES_PER_CALL &&
+		    width_before < early->time)
+			*early = (struct move){ bucket, width_before };
+	}
+}
+
 uint64_t wheel_advance(struct wheel *wheel, uint64_t now)
 {
-	struct wheel_slot *slot;
+	struct move needed, early;
 
-	for (uint64_t begins; (slot = first_slot(wheel, &begins)) && begins <= now;) {
-		wheel->time = MIN(slot->earliest, now);
-		for (struct link *link; (link = list_take(&slot->tasks));)
-			wheel_add(wheel, task_in_line(link));
+	for (int moves_left = MOVES_PER_CALL;;) {
+		plan_moves(wheel, &needed, &early);
+		wheel->time = MAX(wheel->time, MIN(needed.time, now));
+		if (needed.time > now && early.time > now)
+			return MIN(needed.time, early.time);
+		if (!moves_left)
+			return MIN(needed.time, now + EARLY_MOVE_PAUSE);
+
+		struct bucket *bucket = needed.time <= now ? needed.bucket : early.bucket;
+		for (struct quay_task *task; moves_left && (task = task_take_first(&bucket->tasks));
+		     moves_left--)
+			wheel_add(wheel, task);
 	}
-	wheel->time = now;
-	return slot ? slot->earliest : QUAY_FOREVER;
 }
 
 void wheel_flush(struct wheel *wheel)
 {
-	struct wheel_slot *slot;
-
-	for (uint64_t begins; (slot = first_slot(wheel, &begins));)
-		for (struct link *link; (link = list_take(&slot->tasks));)
-			list_append(&wheel->due, link);
+	for (unsigned level = 0; level < WHEEL_LEVELS; level++)
+		for (struct bucket *bucket; (bucket = first_bucket(wheel, level));)
+			for (struct link *link; (link = list_take(&bucket->tasks));)
+				list_append(&wheel->due, link);
 }

@@ -10,9 +10,10 @@ instrumented_args = sim_args + [
   '-fsanitize=thread', '-DQUAY_TSAN', '-include', meson.current_source_dir() / 'machine/pause.h',
 ] + (cc.get_id() == 'gcc' ? ['--param=tsan-instrument-func-entry-exit=0'] : [])
 
-# Scenarios have a few threads, which must still span several shards. The count of shared writes needs real ones.
+# Scenarios have a few threads and tasks, which must still span several shards and set off sweeps. The count of
+# shared writes needs the real sizes.
 instrumented = {}
-foreach name, args : {'sim': ['-DSHARD_SIZE=2u'], 'sharing': []}
+foreach name, args : {'sim': ['-DSHARD_SIZE=2u', '-DFEW_DEAD_ENTRIES=1u', '-DDEAD_PER_REPORT=1', '-DDROPS_PER_PRUNE=1u'], 'sharing': []}
   instrumented += {
     name: static_library(
       'quay-for-' + name,
@@ -31,8 +32,8 @@ foreach call : [
   '__pthread_register_cancel', '__pthread_unregister_cancel', '__pthread_unwind_next', 'aligned_alloc',
   'calloc', 'clock_gettime', 'close', 'eventfd', 'eventfd_read', 'eventfd_write', 'free', 'getpriority',
   'getrusage', 'gettid', 'madvise', 'malloc', 'mmap64', 'munmap', 'open64', 'prctl', 'pthread_create',
-  'pthread_exit', 'pthread_getcpuclockid', 'pthread_join', 'pthread_key_create', 'pthread_kill',
-  'pthread_mutex_lock', 'pthread_mutex_unlock', 'pthread_self', 'pthread_setname_np',
+  'pthread_exit', 'pthread_getattr_np', 'pthread_getcpuclockid', 'pthread_join', 'pthread_key_create', 'pthread_kill',
+  'pthread_mutex_lock', 'pthread_mutex_trylock', 'pthread_mutex_unlock', 'pthread_self', 'pthread_setname_np',
   'pthread_setschedparam', 'pthread_setspecific', 'pthread_sigmask', 'pthread_tryjoin_np', 'read', 'readlink',
   'realloc', 'sched_getaffinity', 'sched_getcpu', 'sched_getscheduler', 'sched_setaffinity', 'sched_yield',
   'strdup', 'syscall', 'sysconf',

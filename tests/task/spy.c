@@ -107,14 +107,14 @@ bool is_readable(const struct quay_port *port, uint64_t timeout)
 
 int call_task_wait(void *task)
 {
-	int status, error = quay_task_wait(task, PATIENCE, &status);
+	int status, error = quay_task_wait(task, QUAY_FOREVER, &status);
 
 	return error ? error : status;
 }
 
 int call_group_wait(void *group)
 {
-	int status, error = quay_group_wait(group, PATIENCE, &status);
+	int status, error = quay_group_wait(group, QUAY_FOREVER, &status);
 
 	return error ? error : status;
 }

@@ -38,7 +38,8 @@ struct quay_pool *held_pool(struct quay_config config, struct gate *gate);
 
 bool is_readable(const struct quay_port *port, uint64_t timeout);
 
-/* Calls in the shape of an errand, with PATIENCE as their timeout: the error, or else the status. */
+/* Calls in the shape of an errand, with no timeout, so that a job runs what it waits for. They give the
+ * error, or else the status. */
 int call_task_wait(void *task);
 int call_group_wait(void *group);
 

@@ -100,6 +100,17 @@ int WRAP(pthread_mutex_lock)(pthread_mutex_t *mutex)
 	return 0;
 }
 
+int WRAP(pthread_mutex_trylock)(pthread_mutex_t *mutex)
+{
+	slow_step(CALLER, "try to lock");
+	memory_touch(mutex, true);
+	if (mutex->__data.__lock)
+		return EBUSY;
+	mutex->__data.__lock = true;
+	observe_sync(mutex, ACCESS_ACQUIRES);
+	return 0;
+}
+
 int WRAP(pthread_mutex_unlock)(pthread_mutex_t *mutex)
 {
 	slow_step(CALLER, "unlock");

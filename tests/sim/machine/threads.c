@@ -249,6 +249,13 @@ int WRAP(pthread_tryjoin_np)(pthread_t thread, void **result)
 	                                                            : EBUSY;
 }
 
+int WRAP(pthread_getattr_np)(pthread_t thread, pthread_attr_t *attributes)
+{
+	(void)thread;
+	pthread_attr_init(attributes);
+	return pthread_attr_setstack(attributes, self->stack, STACK_SIZE);
+}
+
 pthread_t WRAP(pthread_self)(void)
 {
 	return (pthread_t)self;
