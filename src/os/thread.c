@@ -165,20 +165,17 @@ void thread_format_name(char name[THREAD_NAME_SIZE], const char *base, const cha
 	snprintf(name, THREAD_NAME_SIZE, "%.*s-%s", (int)kept, base, suffix);
 }
 
-THREAD_LOCAL struct stack own_stack;
-
-void thread_find_stack(void)
+uintptr_t thread_stack_limit(pthread_t thread)
 {
 	pthread_attr_t attributes;
-	void *low;
+	void *low = NULL;
+	size_t size;
 
-	if (pthread_getattr_np(pthread_self(), &attributes))
-		return;
-	if (pthread_attr_getstack(&attributes, &low, &own_stack.size) == 0)
-		own_stack.low = (uintptr_t)low;
-	/* Thread-local data and the thread's own record come off the top. */
-	own_stack.size = MIN(own_stack.size, (uintptr_t)__builtin_frame_address(0) - own_stack.low);
-	pthread_attr_destroy(&attributes);
+	if (pthread_getattr_np(thread, &attributes) == 0) {
+		pthread_attr_getstack(&attributes, &low, &size);
+		pthread_attr_destroy(&attributes);
+	}
+	return (uintptr_t)low;
 }
 
 void thread_yield(void)

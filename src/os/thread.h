@@ -1,7 +1,6 @@
 /* Creating threads, placing them, and asking the kernel about them. */
 #pragma once
 
-#include "os/compiler.h"
 #include "os/cpus.h"
 
 #include <pthread.h>
@@ -54,13 +53,9 @@ void thread_set_timer_slack(unsigned long slack);
 /* "<base>-<suffix>", with the base cut between characters so that the suffix survives. */
 void thread_format_name(char name[THREAD_NAME_SIZE], const char *base, const char *suffix);
 
-/* The calling thread's stack, once it has called thread_find_stack(). */
-struct stack {
-	uintptr_t low;
-	size_t size;
-};
-extern THREAD_LOCAL struct stack own_stack;
-void thread_find_stack(void);
+/* The lowest address that a thread's stack may reach, or 0. It allocates, and the thread must not have been
+ * joined. */
+uintptr_t thread_stack_limit(pthread_t thread);
 
 void thread_yield(void);
 

@@ -35,14 +35,17 @@ static int start_thread(struct worker *worker)
 		pinned_to = cpus_nth(&sched->machine.cpus, worker->id);
 		options.cpus = &pinned_to;
 	}
+	atom_store(&worker->view.stack_limit, 0, relaxed);
 	bitmap_add(&sched->crew.starting, worker->id);
 
 	int error = thread_create(&worker->thread, &options, worker_main, worker);
-	if (error)
+	if (error) {
 		bitmap_remove(&sched->crew.starting, worker->id);
-	else
-		bitmap_add(&sched->crew.alive, worker->id);
-	return error;
+		return error;
+	}
+	atom_store(&worker->view.stack_limit, thread_stack_limit(worker->thread), relaxed);
+	bitmap_add(&sched->crew.alive, worker->id);
+	return 0;
 }
 
 int crew_spawn(struct sched *sched)
@@ -143,8 +146,8 @@ struct crew_counts crew_count(const struct sched *sched)
 
 		counts.present += mail_is_present(state);
 		counts.ready += mail_is_ready(state);
-		counts.unleased_busy +=
-		        state == MAIL_JOB || (state == MAIL_BUSY && !atom_load(&worker->lease, relaxed));
+		counts.unleased_busy += state == MAIL_JOB || state == MAIL_WOKEN_WITH_JOB ||
+		                        (state == MAIL_BUSY && !atom_load(&worker->lease, relaxed));
 		counts.more_running +=
 		        state == MAIL_BUSY ? atom_load(&worker->tally->more_running, relaxed) : 0;
 	}

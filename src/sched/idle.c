@@ -29,13 +29,13 @@ bool idle_alert_searcher(struct idle *idle)
 
 static bool reach(struct idle *idle, struct mailbox *mailbox, enum mail kind, struct quay_job job)
 {
-	if (kind != MAIL_WOKEN)
+	if (kind != MAIL_WOKEN && kind != MAIL_WOKEN_WITH_JOB)
 		return mailbox_deliver(mailbox, MAIL_PARKED, kind, job);
 	if (!mail_is_parked(mailbox_state(mailbox)))
 		return false;
 	/* Nobody may rely on this worker before the system call, in case we are preempted. */
 	atom_store(&idle->last_woken, &idle->nobody, relaxed);
-	if (!mailbox_wake(mailbox))
+	if (!(kind == MAIL_WOKEN ? mailbox_wake(mailbox) : mailbox_deliver(mailbox, MAIL_PARKED, kind, job)))
 		return false;
 	atom_store(&idle->last_woken, mailbox, release);
 	return true;

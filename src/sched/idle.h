@@ -69,7 +69,9 @@ static inline bool idle_standby_is_called(const struct idle *idle)
 /* Whether the last worker to be woken has yet to run. */
 static inline bool idle_has_woken(const struct idle *idle)
 {
-	return mailbox_state(atom_load(&idle->last_woken, seq_cst)) == MAIL_WOKEN;
+	enum mail state = mailbox_state(atom_load(&idle->last_woken, seq_cst));
+
+	return state == MAIL_WOKEN || state == MAIL_WOKEN_WITH_JOB;
 }
 
 static inline struct mailbox *idle_spinner(const struct idle *idle, int place)

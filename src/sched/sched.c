@@ -157,13 +157,31 @@ static bool breaks_exact_order(struct sched *sched)
 	return sched->queue.ordered && run_queue_has_jobs(&sched->queue);
 }
 
+static bool overtakes_nothing(struct sched *sched)
+{
+	return run_queue_length(&sched->queue) == 0 && !breaks_exact_order(sched);
+}
+
+/* Where the wake check would wake a worker, the job goes with the wake-up, and saves it the queue's lines. */
+static bool wake_with_job(struct sched *sched, struct quay_job job)
+{
+	if (!permits_call_for_worker(&sched->permits) || idle_has_woken(&sched->idle) ||
+	    sched_headcount(sched).pauses || !overtakes_nothing(sched) || machine_can_trap_workers(sched))
+		return false;
+	note_submitters_cpu(&sched->idle);
+	return idle_hand_to_parked(&sched->idle, MAIL_WOKEN_WITH_JOB, job);
+}
+
 bool sched_hand_off(struct sched *sched, struct submitter *self, struct quay_job job)
 {
+	self->handed_off = false;
+	if (tail_has_open_listing(lane_tail(&self->lane)))
+		return false;
 	/* The spinner first: under load there is none, and the ring's head is another core's line. */
-	self->handed_off = !tail_has_open_listing(lane_tail(&self->lane)) && idle_has_spinner(&sched->idle) &&
-	                   run_queue_length(&sched->queue) == 0 && !breaks_exact_order(sched) &&
-	                   idle_hand_to_spinner(&sched->idle, MAIL_JOB, job);
-	return self->handed_off;
+	if (!idle_has_spinner(&sched->idle))
+		return wake_with_job(sched, job);
+	return self->handed_off =
+	               overtakes_nothing(sched) && idle_hand_to_spinner(&sched->idle, MAIL_JOB, job);
 }
 
 bool sched_hand_to_ready(struct sched *sched, enum mail kind, struct quay_job job)

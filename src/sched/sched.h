@@ -102,7 +102,7 @@ static inline int sched_unleased_threads(const struct sched *sched)
 int sched_enqueue(struct sched *sched, struct submitter *self, struct worker *maker,
                   const struct quay_job *jobs, size_t count);
 
-/* Gives an admitted job to a spinning worker, if it would overtake nothing. */
+/* Gives an admitted job to a worker that spins, or would be woken for it, if it would overtake nothing. */
 bool sched_hand_off(struct sched *sched, struct submitter *self, struct quay_job job);
 
 /* Gives an admitted job to any ready worker, or a service to one that will have a CPU at once. */

@@ -188,14 +188,18 @@ enum mail worker_rest(struct worker *self, struct quay_job *job)
 	enum mail mail = mailbox_open(self->mailbox, job);
 
 	bitmap_remove(&sched->idle.parked, self->id);
-	if (mail == MAIL_JOB || mail == MAIL_NUDGED || (starts && mail != MAIL_SERVICE))
+	if (mail == MAIL_WOKEN_WITH_JOB)
+		load_check_for_crowd(self);
+	if (mail == MAIL_JOB || mail == MAIL_WOKEN_WITH_JOB || mail == MAIL_NUDGED ||
+	    (starts && mail != MAIL_SERVICE))
 		permit_take(&sched->permits, &self->permit);
 	self->may_share_cpu = starts;
 	self->is_fresh = sleeps;
 	standby_end(self);
 	if (mail != MAIL_RETIRE)
 		sched_note_busy(sched);
-	if ((wanted || parks) && (mail == MAIL_JOB || mail == MAIL_SERVICE)) {
+	if (mail == MAIL_WOKEN_WITH_JOB ||
+	    ((wanted || parks) && (mail == MAIL_JOB || mail == MAIL_SERVICE))) {
 		/* What we saw, or were called for, somebody else must see to. */
 		sched_pass_on(sched, HASTE_NONE);
 		if (headcount_summons(sched_headcount(sched)))

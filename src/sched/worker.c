@@ -112,8 +112,11 @@ static bool wait_for_work(struct worker *self)
 
 	while ((mail = worker_rest(self, &job)) == MAIL_JOB)
 		worker_run_admitted(self, job);
-	if (mail == MAIL_SERVICE)
+	if (mail == MAIL_WOKEN_WITH_JOB) {
+		worker_run_admitted(self, job);
+	} else if (mail == MAIL_SERVICE) {
 		serve(self, job);
+	}
 	return mail != MAIL_RETIRE;
 }
 
@@ -157,7 +160,7 @@ static NOINLINE void arrive(struct worker *self)
 	self->jobs_mark = self->idle_after_job / 2;
 	atom_store(&self->idle_since, clock_now(), relaxed);
 	atom_store(&self->completed_before, jobs_completed(self), release);
-	thread_find_stack();
+	self->view.stack_top = (uintptr_t)__builtin_frame_address(0);
 	atom_store(&self->tid, gettid(), release);
 	current_worker = self;
 	if (config->on_thread_start)

@@ -18,11 +18,13 @@ struct worker *worker_inside(const struct sched *sched);
 
 /* ---- Any thread may ask ---- */
 
-/* What never changes about a worker, and is needed for each task. Its record begins with this. */
+/* What does not change while a worker lives, and is needed for each task. Its record begins with this. */
 struct worker_view {
 	struct sched *sched;
 	struct tally *tally;
 	int id;
+	uintptr_t stack_top;
+	_Atomic uintptr_t stack_limit; /* 0 until the manager has found it, which spares each worker a heap */
 };
 
 static inline const struct worker_view *worker_view(const struct worker *worker)

@@ -93,6 +93,8 @@ enum mail mailbox_open(struct mailbox *self, struct quay_job *job)
 			atom_store(&self->word, MAIL_BUSY, release);
 			break;
 		}
+		if (mail == MAIL_WOKEN_WITH_JOB)
+			*job = self->payload;
 		if (mail == MAIL_RETIRE ||
 		    atom_cas(&self->word, &word, with_state(word, MAIL_BUSY), seq_cst, acquire))
 			break;

@@ -16,12 +16,13 @@ enum mail {
 	MAIL_BUSY,
 	MAIL_SPINNING, /* these four are ready */
 	MAIL_PARKED,
-	MAIL_WATCHING, /* parked, and on duty as the standby */
-	MAIL_CALLED,   /* the same, and must look at the queue again before it goes off duty */
-	MAIL_NUDGED,   /* was spinning; will look at the queue, and pass the word on if it finds more */
-	MAIL_WOKEN,    /* the same, but was parked */
-	MAIL_JOB,      /* was given an admitted job */
-	MAIL_SERVICE,  /* was given work that is not a job of the pool, such as a lease's */
+	MAIL_WATCHING,       /* parked, and on duty as the standby */
+	MAIL_CALLED,         /* the same, and must look at the queue again before it goes off duty */
+	MAIL_NUDGED,         /* was spinning; will look at the queue, and pass the word on if it finds more */
+	MAIL_WOKEN,          /* the same, but was parked */
+	MAIL_WOKEN_WITH_JOB, /* the same, and runs the job that woke it after it has passed the word on */
+	MAIL_JOB,            /* was given an admitted job */
+	MAIL_SERVICE,        /* was given work that is not a job of the pool, such as a lease's */
 	MAIL_RETIRE,
 };
 

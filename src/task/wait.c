@@ -60,10 +60,14 @@ static NOINLINE bool must_use_short_stack(struct wait *wait, size_t left)
 /* Ask only when there is a task to run. */
 static ALWAYS_INLINE bool may_run(struct wait *wait)
 {
-	size_t left = (uintptr_t)__builtin_frame_address(0) - own_stack.low;
+	if (!wait->runs_tasks)
+		return false;
 
-	return wait->runs_tasks && (likely(left >= MAX(own_stack.size / STACK_PART_KEPT, MIN_STACK_LEFT)) ||
-	                            must_use_short_stack(wait, left));
+	const struct worker_view *view = worker_view(wait->worker);
+	uintptr_t limit = atom_load(&view->stack_limit, relaxed);
+	size_t left = (uintptr_t)__builtin_frame_address(0) - limit;
+	return likely(left >= MAX((view->stack_top - limit) / STACK_PART_KEPT, MIN_STACK_LEFT)) ||
+	       must_use_short_stack(wait, left);
 }
 
 static bool caller_is_on(const struct quay_strand *strand)

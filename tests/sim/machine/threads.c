@@ -251,9 +251,8 @@ int WRAP(pthread_tryjoin_np)(pthread_t thread, void **result)
 
 int WRAP(pthread_getattr_np)(pthread_t thread, pthread_attr_t *attributes)
 {
-	(void)thread;
 	pthread_attr_init(attributes);
-	return pthread_attr_setstack(attributes, self->stack, STACK_SIZE);
+	return pthread_attr_setstack(attributes, ((struct sim_thread *)thread)->stack, STACK_SIZE);
 }
 
 pthread_t WRAP(pthread_self)(void)
