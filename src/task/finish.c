@@ -61,6 +61,21 @@ void timer_drop(struct quay_pool *pool, struct quay_task *task)
 		task_drop(pool, task);
 }
 
+uint64_t tend_timers(struct quay_pool *pool, uint64_t now, bool stopping)
+{
+	struct link withdrawn;
+
+	list_init(&withdrawn);
+
+	uint64_t next = timers_tend(pool, now, stopping, &withdrawn);
+	/* A stop must look again, since a timer may have been sent to its strand. */
+	if (stopping && !list_is_empty(&withdrawn))
+		next = now;
+	for (struct quay_task *task; (task = task_take_first(&withdrawn));)
+		timer_drop(pool, task);
+	return next;
+}
+
 void task_drop_from_slot(struct quay_pool *pool, struct sighting seen, uint32_t why)
 {
 	struct admission *admission = &pool->sched.admission;

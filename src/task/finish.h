@@ -60,5 +60,8 @@ void task_drop(struct quay_pool *pool, struct quay_task *task);
 /* The same for a timer that has been withdrawn, which this counts. */
 void timer_drop(struct quay_pool *pool, struct quay_task *task);
 
+/* timers_tend(), and the drops that it asks for. */
+uint64_t tend_timers(struct quay_pool *pool, uint64_t now, bool stopping);
+
 /* Drops the task that was seen in a slot, unless it has gone. `why` is SLOT_CANCELLED or SLOT_SHED. */
 void task_drop_from_slot(struct quay_pool *pool, struct sighting seen, uint32_t why);

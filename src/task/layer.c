@@ -73,25 +73,6 @@ static void destroy(struct quay_pool *pool)
 	memory_unmap(pool->layer, sizeof(*pool->layer));
 }
 
-static uint64_t tend_timers(struct quay_pool *pool, uint64_t now, bool stopping)
-{
-	struct link withdrawn;
-	int error;
-
-	/* The manager puts timers on strands, and a fixed pool must not allocate when the first is due. */
-	if (config_is_preallocated(&pool->settings.config))
-		pool_submitter(pool, &error);
-	list_init(&withdrawn);
-
-	uint64_t next = timers_tend(pool, now, stopping, &withdrawn);
-	/* A stop must look again, since a timer may have been sent to its strand. */
-	if (stopping && !list_is_empty(&withdrawn))
-		next = now;
-	for (struct quay_task *task; (task = task_take_first(&withdrawn));)
-		timer_drop(pool, task);
-	return next;
-}
-
 static void shed(void *pool, struct sighting seen)
 {
 	task_drop_from_slot(pool, seen, SLOT_SHED);
@@ -143,6 +124,12 @@ static uint64_t trim(struct quay_pool *pool, uint64_t now)
 
 static bool chore(struct quay_pool *pool, uint64_t now, bool stopping, uint64_t *deadline)
 {
+	int error;
+
+	/* The manager puts timers on strands, and a fixed pool must not allocate when the first is due. */
+	if (config_is_preallocated(&pool->settings.config))
+		pool_submitter(pool, &error);
+
 	uint64_t next_timer = tend_timers(pool, now, stopping);
 
 	bring_forward(deadline, next_timer);

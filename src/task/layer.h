@@ -7,7 +7,6 @@
 
 struct layer {
 	struct slots slots;
-	struct timers timers;
 
 	/* Entries in the run queue whose tasks have been taken back; see task/dead.h. */
 	CACHE_ALIGNED _Atomic int64_t dead;
@@ -20,6 +19,8 @@ struct layer {
 	struct link in_pools;
 	struct quay_pool *pool;
 	bool is_listed;
+
+	struct timers timers; /* last, as most of it is never touched */
 };
 
 static inline struct slots *pool_slots(const struct quay_pool *pool)

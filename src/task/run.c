@@ -16,6 +16,9 @@
 #define SLOTS_AHEAD 20
 #define TASKS_AHEAD 6
 
+/* About twice what it takes to wake the manager. */
+#define MANAGER_PATIENCE QUAY_US(50)
+
 /* How the pool must count a task when its turn is over. */
 enum count {
 	COUNT_NOTHING,
@@ -443,12 +446,24 @@ void strand_job(void *strand)
 	serve_strand(stand_in(current_worker), current_worker, strand, STRAND_QUEUED);
 }
 
+/* The manager may be waiting for the very CPU on which a stream of urgent work keeps this worker busy. */
+static void fire_overdue_timers(struct quay_pool *pool)
+{
+	uint64_t planned = atom_load(&pool->layer->timers.next_look, relaxed), now;
+
+	if (planned != QUAY_FOREVER && (now = clock_now()) >= planned + MANAGER_PATIENCE) {
+		tend_timers(pool, now, false);
+		sched_ring_manager(&pool->sched);
+	}
+}
+
 void urgent_job(void *arg)
 {
 	struct urgent_item *item = arg;
 	struct quay_pool *pool = stand_in(current_worker);
 	struct turn turn;
 
+	fire_overdue_timers(pool);
 	if (item->kind == URGENT_STRAND) {
 		serve_strand(pool, current_worker, strand_of_item(item), STRAND_URGENT);
 		return;

@@ -407,7 +407,7 @@ static uint64_t reason_to_drop(struct quay_task *task, uint64_t limit)
 }
 
 /* Returns when to go on, if any is left. */
-static uint64_t fire(struct quay_pool *pool, uint64_t now, bool keeps_followers, struct link *withdrawn)
+static uint64_t fire(struct quay_pool *pool, uint64_t now, struct link *withdrawn)
 {
 	struct timers *timers = timers_of(pool);
 	struct link *due = &timers->wheel.due;
@@ -420,8 +420,7 @@ static uint64_t fire(struct quay_pool *pool, uint64_t now, bool keeps_followers,
 
 		if (why == STATE_SHED && !task_is_late(task, now)) {
 			return task->deadline + 1;
-		} else if (why == STATE_CANCELLED && keeps_followers && !(state & STATE_CANCELLED) &&
-		           (state & STATE_FOLLOWER)) {
+		} else if (why == STATE_CANCELLED && !(state & STATE_CANCELLED) && (state & STATE_FOLLOWER)) {
 			list_append(&timers->kept, list_take(due));
 		} else if (why) {
 			take_pending(pool, task);
@@ -501,7 +500,7 @@ uint64_t timers_tend(struct quay_pool *pool, uint64_t now, bool stopping, struct
 		wheel_flush(&timers->wheel);
 		next = more_may_come ? now + RETRY_TIME : QUAY_FOREVER;
 	}
-	bring_forward(&next, fire(pool, now, stopping, withdrawn));
+	bring_forward(&next, fire(pool, now, withdrawn));
 	if (stopping && list_is_empty(&timers->wheel.due))
 		bring_forward(&next, cancel_for_stop(pool, now, withdrawn));
 	if (list_is_empty(&timers->ready))
