@@ -28,7 +28,9 @@
 #define GROWS (AT_START < WORKERS)
 #define MAX_IDLE_ROUNDS (4 * WORKERS)
 
-mtype = { BUSY, SPINNING, PARKED, WATCHING, CALLED, NUDGED, WOKEN, JOB };
+mtype = { BUSY, SPINNING, PARKED, WATCHING, CALLED, NUDGED, WOKEN, WOKEN_WITH_JOB, JOB };
+
+#define is_woken(w) (mailbox[w] == WOKEN || mailbox[w] == WOKEN_WITH_JOB)
 mtype mailbox[WORKERS + 1] = BUSY;
 byte parked, holders; /* bitmaps */
 byte spinner = NOBODY, last_woken = NOBODY, standby = NOBODY;
@@ -120,7 +122,7 @@ inline reach_parked(mail)
 	od;
 	when(!ok && named != NOBODY, step; ok = is_parked(named));
 	when(ok, mailbox[named] = mail);
-	when(ok && mail == WOKEN, last_woken = NOBODY; step; last_woken = (mailbox[named] == WOKEN -> named : NOBODY));
+	when(ok && mail != JOB, last_woken = NOBODY; step; last_woken = (is_woken(named) -> named : NOBODY));
 	named = 0
 }
 
@@ -144,7 +146,7 @@ inline call_standby()
 inline wake_check(rings)
 {
 	step; when(has_spinner, mailbox[spinner] = NUDGED); ok = (mailbox[spinner] == NUDGED);
-	when(!ok, when(SPINS, minor_step); ok = (mailbox[last_woken] == WOKEN));
+	when(!ok, when(SPINS, minor_step); ok = is_woken(last_woken));
 	if
 	:: !ok -> minor_step; if :: call_for_worker -> reach_parked(WOKEN) :: else -> call_standby() fi
 	:: else
@@ -197,6 +199,11 @@ proctype submitter(byte me)
 #if SPINS
 		when(!ok && !ring_has_jobs, hand_to_spinner());
 #endif
+		/* A batch is never handed over, and a job only if the submitter reads all this in time. */
+		if
+		:: !GROWS && !ok && !ring_has_jobs && call_for_worker && !is_woken(last_woken) -> reach_parked(WOKEN_WITH_JOB)
+		:: true
+		fi;
 		if
 		:: !ok ->
 			step; tail[me]++;
@@ -377,7 +384,8 @@ end_sleep:
 open_mail:
 	step;
 open_mail_now:
-	ok = (mailbox[me] == JOB);
+	ok = (mailbox[me] == JOB || mailbox[me] == WOKEN_WITH_JOB);
+	owes_check = (owes_check || mailbox[me] == WOKEN_WITH_JOB);
 	starts = (starts || ok || mailbox[me] == NUDGED);
 #ifdef NO_CHECK_AFTER_MAIL
 	owes_check = false;
