@@ -8,7 +8,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # Debian packages, by what needs them.
 LIBRARY_PACKAGES=(gcc libc6-dev meson ninja-build pkg-config libck-dev liburcu-dev)
 BENCH_PACKAGES=(g++ libzstd-dev libconcurrentqueue-dev libtbb-dev libjetty9-java default-jdk-headless)
-EXAMPLE_PACKAGES=(libhttp-parser-dev libuv1-dev)
+EXAMPLE_PACKAGES=(libhttp-parser-dev libuv1-dev libzstd-dev zstd)
 TEST_PACKAGES=(g++ libzstd-dev libcriterion-dev spin curl wrk cmake doxygen git man-db gdb systemtap-sdt-dev
 	relacy-dev)
 CLANG_PACKAGES=(clang libclang-rt-dev llvm)
