@@ -33,7 +33,8 @@ struct quay_task {
 	struct quay_strand *strand;
 	/** Has `done` called by quay_port_dispatch(). Without `done` it has no effect. */
 	struct quay_port *port;
-	/** On quay_now()'s clock; 0 is none. A task that has not started by then is shed. */
+	/** On quay_now()'s clock; 0 is none. A task that has not started by then is shed, whether or not a
+	 * worker is free. */
 	uint64_t deadline;
 	/** The library's own. */
 	uint64_t internal[9];
@@ -60,9 +61,9 @@ QUAY_API QUAY_MUST_CHECK int quay_task_schedule(struct quay_pool *pool, struct q
  * timer. */
 QUAY_API int quay_task_reschedule(struct quay_task *task, uint64_t delay);
 
-/** Queues a task when a wait on `after` would next return, which may be now. No thread waits meanwhile. The
- * task runs whatever that group's status is, and sees what its tasks wrote. `-EDEADLK` if `after` is its own
- * group.
+/** Queues a task when a wait on `after` would next return, which may be now. No thread waits meanwhile. Such
+ * a follower runs whatever that group's status is, and sees what its tasks wrote. `-EDEADLK` if `after` is
+ * its own group.
  *
  * Until then it is like a timer: it takes no room, can be cancelled and waited for, and keeps `after` from
  * being destroyed. A stop runs it if `after` empties before the pool does, and else cancels it. */
@@ -77,7 +78,8 @@ QUAY_API QUAY_MUST_CHECK int quay_task_submit_after(struct quay_pool *pool, stru
 QUAY_API int quay_task_cancel(struct quay_task *task);
 
 /** Waits for a task to come back, and stores its status unless `status` is NULL. `-EINVAL` if it has `done`
- * or was never submitted. `-EDEADLK` if it cannot finish until the caller has.
+ * or was never submitted. `-EDEADLK` if it cannot finish until the caller has; a cycle of waits across
+ * threads is not detected.
  *
  * Called with `QUAY_FOREVER` from a job of the task's pool, a wait runs the unstarted tasks that it waits
  * for, and no others, so nested waits cannot use the pool up. A wait with a timeout runs nothing; 0 only
