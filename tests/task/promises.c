@@ -140,7 +140,7 @@ static int fork_a_meeting(void *pool)
 	static struct meeting meeting = { .parties = 6 };
 	int error = 0;
 
-	/* These leave husks, which the meeting's tasks take over. */
+	/* The first round leaves empty slots in the queue, which the meeting's tasks fill again. */
 	for (int round = 0; round < 2; round++) {
 		for (int i = 0; i < meeting.parties; i++) {
 			spies[i].task = (struct quay_task){ .run = round ? meet_others : spy_run,
@@ -183,11 +183,15 @@ Test(promises, a_backlogs_memory_is_given_back_and_running_out_loses_nothing)
 	}
 	seam_intercept(NULL);
 	assert_eq(error, -ENOMEM);
-	assert_le(before + 2 * MEGABYTE, seam_resident_bytes());
+
+	size_t backlog = seam_resident_bytes() - before;
+
+	assert_le(2 * MEGABYTE, backlog);
 	gate_open(&gate);
 	drain(pool);
 	assert_eq(stats(pool).completed, 2 + accepted);
-	await(seam_resident_bytes() < before + MEGABYTE / 2);
+	/* The slots for `queue_capacity` tasks stay, and so does a header for each page of the rest. */
+	await(seam_resident_bytes() < before + MEGABYTE / 2 + backlog / 32);
 	destroy(pool);
 	free(tasks);
 }

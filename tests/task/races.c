@@ -93,7 +93,7 @@ static void cancel_or_wait(uint64_t *seed, struct runner *runner)
 	else if (random_below(seed, 2))
 		runner->must_not_run = quay_task_cancel(&runner->task) == 0;
 
-	/* A job cannot run the strangers that are ahead in a strand, or a timer that finds no room. */
+	/* A wait with a timeout runs nothing, so on a pool with no thread free only a cancel ends it. */
 	while (!runner->task.done) {
 		if (quay_task_wait(&runner->task, QUAY_MS(1), &status) == 0) {
 			check_status(runner, status);

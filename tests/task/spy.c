@@ -90,12 +90,58 @@ struct quay_port *new_port(void)
 	return port;
 }
 
+struct quay_config bounded(int threads, size_t max_queued)
+{
+	struct quay_config config = sized(threads, threads);
+
+	config.max_queued = max_queued;
+	return config;
+}
+
 struct quay_pool *held_pool(struct quay_config config, struct gate *gate)
 {
 	struct quay_pool *pool = create(config);
 
 	hold(pool, gate, config.max_threads);
 	return pool;
+}
+
+int free_room(struct quay_pool *pool)
+{
+	static struct spy fillers[1000];
+	int room = 0, error = 0;
+
+	while (room < (int)COUNT_OF(fillers) && !(error = quay_task_submit(pool, waited(&fillers[room]))))
+		room++;
+	assert_eq(error, -EAGAIN);
+	for (int i = 0; i < room; i++) {
+		assert_ok(quay_task_cancel(&fillers[i].task));
+		assert_eq(task_status(&fillers[i].task), -ECANCELED);
+	}
+	return room;
+}
+
+void await_timers_due(struct quay_pool *pool)
+{
+	await_eq(stats(pool).pending_timers, 0);
+	await_all_asleep();
+}
+
+void skip_time(struct quay_pool *pool, uint64_t time)
+{
+	await_all_asleep();
+	seam_skip_time(time);
+	/* Any change of the settings wakes it. */
+	set_idle_timeout(pool, config_of(pool).idle_timeout + 1);
+}
+
+int port_status(struct spy *spy)
+{
+	while (!spy->dones) {
+		cr_assert(is_readable(spy->task.port, PATIENCE));
+		assert_le(0, quay_port_dispatch(spy->task.port));
+	}
+	return spy->status;
 }
 
 bool is_readable(const struct quay_port *port, uint64_t timeout)

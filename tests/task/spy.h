@@ -33,8 +33,23 @@ struct quay_group *new_group(void);
 struct quay_strand *new_strand(struct quay_pool *pool);
 struct quay_port *new_port(void);
 
+/* A fixed number of threads, and room for `max_queued` tasks beyond them. */
+struct quay_config bounded(int threads, size_t max_queued);
+
 /* A pool with all its threads held at `gate`. */
 struct quay_pool *held_pool(struct quay_config config, struct gate *gate);
+
+/* How many more tasks a pool takes, up to 1000. No thread may be free. It cancels them again. */
+int free_room(struct quay_pool *pool);
+
+/* Waits until no timer is pending, and the manager has handed on those that fell due. */
+void await_timers_due(struct quay_pool *pool);
+
+/* Puts the clock forward, and has the pool's manager look at it. */
+void skip_time(struct quay_pool *pool, uint64_t time);
+
+/* Waits for a task to arrive at the spy's port, dispatches it, and gives its status. */
+int port_status(struct spy *spy);
 
 bool is_readable(const struct quay_port *port, uint64_t timeout);
 

@@ -139,6 +139,23 @@ Test(strands, a_cancelled_task_leaves_the_line_at_once)
 	assert_ok(quay_strand_destroy(strand));
 }
 
+Test(strands, the_done_of_a_cancelled_task_keeps_its_turn)
+{
+	struct quay_pool *pool = create(sized(2, 2));
+	struct quay_strand *strand = blocked_strand(pool);
+
+	assert_ok(quay_task_submit(pool, called_back(&spies[1])));
+	assert_ok(quay_task_schedule(pool, called_back(&spies[2]), AN_HOUR, 0));
+	assert_ok(quay_task_cancel(&spies[1].task));
+	assert_ok(quay_task_cancel(&spies[2].task));
+	assert_stays(spies[1].dones + spies[2].dones, 0);
+	gate_open(&gate);
+	assert_eq(done_status(&spies[1]), -ECANCELED);
+	assert_eq(done_status(&spies[2]), -ECANCELED);
+	assert_ok(quay_strand_destroy(strand));
+	destroy(pool);
+}
+
 static void destroy_strand(struct quay_task *task, int status)
 {
 	spy_done(task, status ? status : quay_strand_destroy(task->strand));

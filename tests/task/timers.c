@@ -108,13 +108,10 @@ Test(timers, a_series_ends_from_inside_or_at_its_deadline)
 
 static struct quay_pool *full_pool(void)
 {
-	struct quay_config config = sized(1, 1);
-
-	config.max_queued = 0;
-	return held_pool(config, &gate);
+	return held_pool(bounded(1, 0), &gate);
 }
 
-Test(timers, a_full_queue_only_delays_them)
+Test(timers, a_full_pool_takes_them_and_they_wait_only_for_a_thread)
 {
 	struct quay_pool *pool = full_pool();
 
@@ -156,6 +153,106 @@ Test(timers, a_stop_runs_those_that_are_due_and_cancels_the_rest)
 Test(timers, an_abort_cancels_all)
 {
 	end_with_timers_pending(quay_pool_abort, -ECANCELED);
+}
+
+static int wait_for_a_timer(void *unused)
+{
+	struct spy timer = { 0 };
+	int error = quay_task_schedule(quay_current_pool(), waited(&timer), QUAY_US(200), 0);
+
+	(void)unused;
+	return error ? error : call_task_wait(&timer);
+}
+
+Test(timers, jobs_that_fill_the_pool_can_all_wait_for_one)
+{
+	static struct errand jobs[60];
+	struct quay_pool *pool = create(bounded(3, 2));
+
+	for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+		jobs[i].run = wait_for_a_timer;
+		assert_ok(quay_submit_wait(pool, errand_job, &jobs[i], PATIENCE));
+	}
+	for (size_t i = 0; i < COUNT_OF(jobs); i++)
+		assert_ok(errand_result(&jobs[i]));
+	destroy(pool);
+}
+
+Test(timers, they_take_no_room_when_pending_or_due)
+{
+	static struct spy spies[40];
+	struct quay_pool *pool = held_pool(bounded(1, 3), &gate);
+	struct quay_strand *strand = new_strand(pool);
+
+	for (size_t i = 0; i < COUNT_OF(spies); i++) {
+		spies[i].task.strand = i & 2 ? strand : NULL;
+		assert_ok(quay_task_schedule(pool, waited(&spies[i]), i & 1 ? AN_HOUR : 0, 0));
+	}
+	await_eq(stats(pool).pending_timers, COUNT_OF(spies) / 2);
+	assert_eq(free_room(pool), 3);
+	gate_open(&gate);
+	destroy(pool);
+	for (size_t i = 0; i < COUNT_OF(spies); i++)
+		assert_eq(task_status(&spies[i].task), i & 1 ? -ECANCELED : 0);
+	assert_ok(quay_strand_destroy(strand));
+}
+
+Test(timers, the_gauge_counts_those_that_are_not_yet_due)
+{
+	static struct spy periodic, follower;
+	struct quay_pool *pool = create(sized(1, 1));
+	struct quay_group *group = spy.task.group = new_group();
+
+	assert_eq(stats(pool).pending_timers, 0);
+	assert_ok(quay_task_schedule(pool, waited(&spy), AN_HOUR, 0));
+	assert_ok(quay_task_schedule(pool, waited(&other), AN_HOUR, 0));
+	assert_ok(quay_task_submit_after(pool, waited(&follower), group));
+	assert_eq(quay_task_schedule(pool, &spy.task, AN_HOUR, 0), -EBUSY);
+	assert_eq(stats(pool).pending_timers, 3);
+	assert_eq(stats(pool).submitted + stats(pool).queued, 0);
+
+	assert_ok(quay_task_cancel(&other.task));
+	assert_eq(stats(pool).pending_timers, 2);
+	assert_ok(quay_task_reschedule(&spy.task, 0));
+	assert_ok(task_status(&follower.task));
+	assert_eq(stats(pool).pending_timers, 0);
+
+	assert_ok(quay_task_schedule(pool, waited(&periodic), 0, AN_HOUR));
+	await_eq(periodic.runs, 1);
+	drain(pool);
+	assert_eq(stats(pool).pending_timers, 1);
+	assert_ok(call_stop(pool));
+	assert_eq(quay_task_schedule(pool, &other.task, 0, 0), -ESHUTDOWN);
+	assert_eq(stats(pool).pending_timers, 0);
+	destroy(pool);
+	assert_ok(quay_group_destroy(group));
+}
+
+Test(timers, a_cancelled_one_counts_as_submitted_and_cancelled_however_it_comes_back)
+{
+	struct quay_pool *pool = create(sized(1, 1));
+	struct quay_strand *strand = new_strand(pool);
+	struct quay_port *port = new_port();
+
+	for (int kind = 0; kind < 8; kind++) {
+		struct spy timer = { .task = { .strand = kind & 1 ? strand : NULL,
+			                       .port = kind & 2 ? port : NULL } };
+
+		assert_ok(quay_task_schedule(pool, kind & 4 ? called_back(&timer) : waited(&timer), AN_HOUR,
+		                             0));
+		assert_ok(quay_task_cancel(&timer.task));
+		assert_eq(!(kind & 4) ? task_status(&timer.task)
+		          : kind & 2  ? port_status(&timer)
+		                      : done_status(&timer),
+		          -ECANCELED);
+		drain(pool);
+		assert_eq(stats(pool).submitted, kind + 1);
+		assert_eq(stats(pool).cancelled, kind + 1);
+		assert_eq(stats(pool).completed + stats(pool).queued, 0);
+	}
+	assert_ok(quay_strand_destroy(strand));
+	assert_ok(quay_port_destroy(port));
+	destroy(pool);
 }
 
 /* The least CPU time that scheduling and cancelling a hundred took. Other load can only raise the rest. */

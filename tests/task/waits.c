@@ -194,24 +194,102 @@ Test(waits, a_stop_ends_a_jobs_wait_for_a_timer)
 	assert_eq(errand_result(&waiter), -ECANCELED);
 }
 
-static void wait_for_itself(struct quay_task *task)
+static int cancel_and_wait(void *pool)
 {
-	other.task.strand = task->strand;
-	spy.status = call_task_wait(task) == -EDEADLK && call_group_wait(task->group) == -EDEADLK &&
-	             quay_task_submit(quay_current_pool(), waited(&other)) == 0 &&
-	             call_task_wait(&other.task) == -EDEADLK;
+	int error = quay_task_submit(pool, called_back(&spy)) | quay_task_cancel(&spy.task);
+
+	return error ? -1 : call_group_wait(spy.task.group);
 }
 
-Test(waits, one_that_could_never_end_is_refused)
+Test(waits, one_thread_is_enough_for_the_done_of_a_cancelled_task)
 {
-	struct quay_pool *pool = create(sized(2, 2));
+	struct quay_pool *pool = create(sized(1, 1));
 
-	spy.task = (struct quay_task){ .run = wait_for_itself,
-		                       .group = new_group(),
-		                       .strand = new_strand(pool) };
-	assert_ok(quay_task_submit(pool, &spy.task));
+	spy.task.group = new_group();
+	assert_eq(in_job(pool, cancel_and_wait, pool), -ECANCELED);
+	assert_eq(spy.dones, 1);
+	assert_ok(quay_group_destroy(spy.task.group));
 	destroy(pool);
-	assert_eq(spy.status, true);
+}
+
+static int wait_with_timeouts(void *pool)
+{
+	static struct spy on_strand, timer;
+
+	on_strand.task = (struct quay_task){ .group = spy.task.group, .strand = other.task.strand };
+	timer.task.group = spy.task.group;
+	if (quay_task_submit(pool, waited(&spy)) || quay_task_submit(pool, waited(&on_strand)) ||
+	    quay_task_schedule(pool, waited(&timer), 0, 0))
+		return -1;
+
+	uint64_t start = quay_now(), timeout = QUAY_MS(2);
+	const int results[] = { quay_task_wait(&spy.task, timeout, NULL),
+		                quay_task_wait(&on_strand.task, timeout, NULL),
+		                quay_task_wait(&timer.task, timeout, NULL),
+		                quay_group_wait(spy.task.group, timeout, NULL) };
+
+	for (size_t i = 0; i < COUNT_OF(results); i++)
+		if (results[i] != -ETIMEDOUT)
+			return -2;
+	return quay_now() - start < COUNT_OF(results) * timeout ? -3 : spy.runs + on_strand.runs + timer.runs;
+}
+
+Test(waits, one_with_a_timeout_keeps_it_and_runs_nothing)
+{
+	struct quay_pool *pool = create(sized(1, 1));
+
+	spy.task.group = new_group();
+	other.task.strand = new_strand(pool);
+	assert_eq(in_job(pool, wait_with_timeouts, pool), 0);
+	assert_ok(group_status(spy.task.group));
+	assert_ok(quay_group_destroy(spy.task.group));
+	assert_ok(quay_strand_destroy(other.task.strand));
+	destroy(pool);
+}
+
+/* Enough to span several pages of slots. Every third is a stranger, and every seventh is cancelled. */
+static struct spy line[2000];
+
+static int submit_line(struct quay_pool *pool, size_t begin, size_t end)
+{
+	int error = 0;
+
+	for (size_t i = begin; i < end; i++) {
+		line[i].task.group = i % 3 ? spy.task.group : NULL;
+		error |= quay_task_submit(pool, waited(&line[i]));
+	}
+	return error;
+}
+
+static int add_to_line_and_wait(void *pool)
+{
+	gate_wait(&gate);
+
+	int error = submit_line(pool, COUNT_OF(line) / 2, COUNT_OF(line));
+
+	for (size_t i = 0; i < COUNT_OF(line); i += 7)
+		error |= quay_task_cancel(&line[i].task);
+	if (error || call_group_wait(spy.task.group) != -ECANCELED)
+		return -1;
+	for (int i = 0, order = 0; i < (int)COUNT_OF(line); i++)
+		if (i % 3 && i % 7 ? line[i].runs != 1 || line[i].run_order != order++ : line[i].runs)
+			return i + 1;
+	return 0;
+}
+
+Test(waits, a_group_wait_on_one_thread_runs_the_oldest_first_whoever_submitted_it)
+{
+	struct quay_pool *pool = create(sized(1, 1));
+	struct errand waiter = { .run = add_to_line_and_wait, .arg = pool };
+
+	spy.task.group = new_group();
+	assert_ok(quay_submit(pool, errand_job, &waiter));
+	await_eq(gate_arrived(&gate), 1);
+	assert_ok(submit_line(pool, 0, COUNT_OF(line) / 2));
+	gate_open(&gate);
+	assert_ok(errand_result(&waiter));
+	destroy(pool);
+	assert_ok(quay_group_destroy(spy.task.group));
 }
 
 static void run_other_inside(struct quay_task *task)
