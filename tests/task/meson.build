@@ -1,10 +1,13 @@
 task_tests = files(
+  'churn.c',
+  'deadlines.c',
   'groups.c',
   'latency.c',
   'metrics.c',
   'ports.c',
   'promises.c',
   'races.c',
+  'room.c',
   'spy.c',
   'stalls.c',
   'strands.c',
