@@ -18,6 +18,7 @@
 
 static _Atomic(seam_hook) installed;
 static _Atomic int64_t skipped_time;
+static atomic_long creator_delay;
 static _Atomic uint64_t calls[CALL_KINDS];
 static _Thread_local uint64_t calls_here[CALL_KINDS];
 
@@ -175,7 +176,17 @@ WRAP(int, mprotect, void *start, size_t size, int protection)
 WRAP_DECLARED(int, pthread_create, pthread_t *thread, const pthread_attr_t *attr, void *(*run)(void *),
               void *arg)
 {
-	return seam_fails(CALL_THREAD) ? errno : machine_create_thread(thread, attr, run, arg);
+	int error = seam_fails(CALL_THREAD) ? errno : machine_create_thread(thread, attr, run, arg);
+	struct timespec pause = { 0, atomic_load_explicit(&creator_delay, memory_order_relaxed) };
+
+	if (!error && pause.tv_nsec)
+		nanosleep(&pause, NULL);
+	return error;
+}
+
+void seam_delay_creators(uint32_t time)
+{
+	atomic_store_explicit(&creator_delay, (long)time, memory_order_relaxed);
 }
 
 WRAP(int, eventfd, unsigned value, int flags)

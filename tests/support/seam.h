@@ -42,6 +42,9 @@ uint64_t seam_calls_here(enum call call);
 /* Puts the monotonic clock forward, for the test too. A wait that has begun is no shorter for it. */
 void seam_skip_time(uint64_t time);
 
+/* Has pthread_create() return late by `time`, which is under a second, while the new thread runs. */
+void seam_delay_creators(uint32_t time);
+
 /* Bytes that the library has mapped and not unmapped, and those of them that are in memory. */
 size_t seam_mapped_bytes(void);
 size_t seam_resident_bytes(void);

@@ -1,6 +1,7 @@
 task_tests = files(
   'churn.c',
   'deadlines.c',
+  'deadlocks.c',
   'groups.c',
   'latency.c',
   'metrics.c',
@@ -9,6 +10,7 @@ task_tests = files(
   'races.c',
   'room.c',
   'spy.c',
+  'stacks.c',
   'stalls.c',
   'strands.c',
   'tasks.c',
