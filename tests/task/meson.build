@@ -15,6 +15,7 @@ task_tests = files(
   'strands.c',
   'tasks.c',
   'timers.c',
+  'urgent.c',
   'waits.c',
 )
 
