@@ -9,6 +9,7 @@ task_tests = files(
   'metrics.c',
   'parallel_for.c',
   'ports.c',
+  'process.c',
   'promises.c',
   'races.c',
   'reschedule.c',
