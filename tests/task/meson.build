@@ -1,4 +1,5 @@
 task_tests = files(
+  'books.c',
   'churn.c',
   'deadlines.c',
   'deadlocks.c',
@@ -23,13 +24,16 @@ task_tests = files(
   'timers.c',
   'urgent.c',
   'waits.c',
+  'wheel.c',
 )
 
 promtool = find_program('promtool')
 task_program = executable(
   'task',
   task_tests,
+  '../../src/task/wheel.c',
   c_args: '-DPROMTOOL="@0@"'.format(promtool.full_path()),
+  include_directories: quay_internal_includes,
   dependencies: support_dep,
 )
 test('task', task_program, suite: 'quick', timeout: 600)
