@@ -34,19 +34,43 @@ static inline bool urgent_push(struct urgent *queue, struct urgent_item *item)
 	return !newest;
 }
 
-/* For the holder of the ticket, which must pass it on if `*has_more`. */
-static inline struct urgent_item *urgent_take(struct urgent *queue, bool *has_more)
-{
-	struct urgent_item *item = queue->oldest ? NULL : atom_swap(&queue->arrivals, &queue->none, acquire);
+/* Which items a taker wants. All zero wants any. */
+struct urgent_filter {
+	bool (*matches)(struct urgent_item *item, const void *arg);
+	const void *arg;
+};
 
-	for (struct urgent_item *older; item; item = older) {
+/* Puts the arrivals, oldest first, at `*end`. */
+static inline void urgent_gather(struct urgent *queue, struct urgent_item **end)
+{
+	struct urgent_item *item = atom_swap(&queue->arrivals, &queue->none, acquire);
+
+	for (struct urgent_item *older; item && item != &queue->none; item = older) {
 		older = item->next;
-		item->next = queue->oldest;
-		queue->oldest = item;
+		item->next = *end;
+		*end = item;
 	}
-	own_counter_add(&queue->taken, 1);
-	item = queue->oldest;
-	queue->oldest = item->next;
+}
+
+/* For the holder of the ticket, which must pass it on if `*has_more`. Gives the oldest that matches, or NULL.
+ */
+static inline struct urgent_item *urgent_take(struct urgent *queue, struct urgent_filter filter,
+                                              bool *has_more)
+{
+	struct urgent_item **link = &queue->oldest, *item;
+
+	for (bool has_gathered = false;; link = &item->next) {
+		if (!*link && !has_gathered) {
+			urgent_gather(queue, link);
+			has_gathered = true;
+		}
+		if (!(item = *link) || !filter.matches || filter.matches(item, filter.arg))
+			break;
+	}
+	if (item) {
+		*link = item->next;
+		own_counter_add(&queue->taken, 1);
+	}
 	*has_more = queue->oldest || !atom_cas(&queue->arrivals, &(struct urgent_item *){ &queue->none },
 	                                       NULL, release, relaxed);
 	return item;

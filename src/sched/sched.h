@@ -112,7 +112,7 @@ bool sched_hand_to_ready(struct sched *sched, enum mail kind, struct quay_job jo
 void sched_push_urgent(struct sched *sched, struct urgent_item *item, enum haste haste);
 
 /* NULL if there is none, or another is taking one and will pass the ticket on. */
-struct urgent_item *sched_take_urgent(struct sched *sched);
+struct urgent_item *sched_take_urgent(struct sched *sched, struct urgent_filter filter);
 
 /* For the manager: run_queue_sweep(). False if this is not the moment. */
 bool sched_sweep(struct sched *sched, bool (*drop)(struct quay_job entry));

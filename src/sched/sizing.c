@@ -7,6 +7,9 @@
 
 #define SPAWN_RETRY_TIME QUAY_MS(10)
 
+/* Then the manager looks at its timers, before it creates more threads. */
+#define MAX_SPAWN_TIME QUAY_US(200)
+
 /* Jobs that wait stand still if none has finished for so long. */
 #define STANDSTILL_TIME QUAY_MS(10)
 
@@ -125,7 +128,6 @@ static struct census take_census(struct sizing *self, bool stopping, uint64_t no
 	return census;
 }
 
-/* It stops early for a timer that falls due. */
 static void spawn(struct sizing *self, int count, uint64_t now, uint64_t *deadline)
 {
 	while (count-- && now >= self->next_spawn) {
@@ -136,7 +138,7 @@ static void spawn(struct sizing *self, int count, uint64_t now, uint64_t *deadli
 			machine_ask(&self->sched->machine);
 		}
 		self->still_since = 0;
-		if (count && (deadline_has_passed(*deadline))) {
+		if (count && deadline_has_passed(MIN(*deadline, now + MAX_SPAWN_TIME))) {
 			*deadline = now;
 			return;
 		}

@@ -27,14 +27,14 @@ void sched_push_urgent(struct sched *sched, struct urgent_item *item, enum haste
 		issue_ticket(sched, haste);
 }
 
-struct urgent_item *sched_take_urgent(struct sched *sched)
+struct urgent_item *sched_take_urgent(struct sched *sched, struct urgent_filter filter)
 {
 	bool has_more;
 
 	if (!headcount_change_if(&sched->headcount, seen.urgent, urgent = 0))
 		return NULL;
 
-	struct urgent_item *item = urgent_take(&sched->urgent, &has_more);
+	struct urgent_item *item = urgent_take(&sched->urgent, filter, &has_more);
 	if (has_more)
 		issue_ticket(sched, HASTE_NONE);
 	return item;
@@ -57,7 +57,8 @@ bool worker_take_urgent(struct worker *self, bool even_after_run, struct quay_jo
 		return false;
 	}
 	permit_take(&sched->permits, &self->permit);
-	*job = (struct quay_job){ sched->serve_urgent, sched_take_urgent(sched) };
+	*job = (struct quay_job){ sched->serve_urgent,
+		                  sched_take_urgent(sched, (struct urgent_filter){ 0 }) };
 	self->urgent_run++;
 	self->urgent_run_claims = self->taker.claims;
 	return job->arg;

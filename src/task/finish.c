@@ -27,8 +27,12 @@ void task_drop(struct quay_pool *pool, struct quay_task *task)
 	uint64_t state = task_state(task);
 
 	if (task_needs_worker_to_end(task)) {
+		const struct quay_group *watched = watched_group(task);
+
 		record_of(task)->urgent.kind = URGENT_DONE;
 		sched_push_urgent(&pool->sched, &record_of(task)->urgent, HASTE_NONE);
+		if (watched)
+			event_signal(wait_event(watched));
 		return;
 	}
 	if (state & STATE_TIMER)

@@ -72,6 +72,13 @@ static inline bool group_is_empty(const struct quay_group *group)
 /* The same, but it gives members that are known to be back a moment to leave. */
 bool group_settles(const struct quay_group *group, uint64_t patience);
 
+/* The task's group, if a waiter would run the task. */
+static inline const struct quay_group *watched_group(const struct quay_task *task)
+{
+	return task->group && (atom_load(&task->group->verdict, seq_cst) & VERDICT_WATCHED) ? task->group
+	                                                                                    : NULL;
+}
+
 void group_clear_notices(struct quay_group *group);
 
 /* Returns the verdict that the task joins under. If that was watched, signal the group once the task is

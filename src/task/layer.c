@@ -58,7 +58,7 @@ static void free_strands(struct quay_pool *pool)
 
 	for (struct quay_job entry; run_queue_take(&pool->sched.queue, &taker, &entry);)
 		drop_if_dead(entry);
-	for (struct urgent_item *item; (item = sched_take_urgent(&pool->sched));)
+	for (struct urgent_item *item; (item = sched_take_urgent(&pool->sched, (struct urgent_filter){ 0 }));)
 		if (item->kind == URGENT_STRAND && strand_enter(strand_of_item(item), STRAND_URGENT))
 			strand_leave(strand_of_item(item), false);
 }

@@ -12,6 +12,8 @@ struct layer {
 	CACHE_ALIGNED _Atomic int64_t dead;
 	struct event swept;
 
+	CACHE_ALIGNED _Atomic int waiters_asleep; /* jobs in a wait with no timeout */
+
 	/* The manager's. */
 	uint64_t next_shed, next_trim;
 

@@ -14,7 +14,7 @@
  *	LEAVING					that thread, then the urgent queue, its strand or its port
  *
  * Anybody else may only set CANCELLED or AWAITED, and read `pool` and `place`. Those belong to the flight
- *that the state names if it still names that flight afterwards. tests/models/task.pml checks this.
+ * that the state names if it still names that flight afterwards. tests/models/task.pml checks this.
  */
 #pragma once
 

@@ -391,6 +391,11 @@ static void serve_slot(struct quay_pool *pool, struct worker *worker, struct tas
 	}
 }
 
+static uint64_t dropped_in_state(uint64_t state)
+{
+	return phase_of(state) == PHASE_LEAVING ? state & (STATE_SHED | STATE_CANCELLED) : 0;
+}
+
 static uint64_t dropped_in_slot(uint32_t word)
 {
 	return word & SLOT_SHED ? STATE_SHED : word & SLOT_CANCELLED ? STATE_CANCELLED : 0;
@@ -469,11 +474,10 @@ void urgent_job(void *arg)
 		return;
 	}
 
-	bool is_done = item->kind == URGENT_DONE;
-	struct quay_task *task = is_done ? task_of(item, urgent) : timers_take_next(pool);
+	struct quay_task *task = item->kind == URGENT_DONE ? task_of(item, urgent) : timers_take_next(pool);
 	if (task) {
 		begin_turn(&turn, pool, current_worker);
-		run_task(&turn, task, is_done ? task_state(task) & (STATE_SHED | STATE_CANCELLED) : 0);
+		run_task(&turn, task, dropped_in_state(task_state(task)));
 	}
 }
 
@@ -502,7 +506,7 @@ void run_nested(struct worker *worker, struct quay_task *task, struct awaited aw
 	struct turn turn;
 
 	begin_nested(&turn, worker, awaited);
-	run_task(&turn, task, 0);
+	run_task(&turn, task, dropped_in_state(task_state(task)));
 }
 
 bool run_nested_on_strand(struct worker *worker, struct quay_strand *strand, struct awaited awaited)

@@ -211,13 +211,6 @@ static void wake_waiters(struct quay_task *task, const struct quay_group *group,
 		event_signal(wait_event(group));
 }
 
-/* The group, if a waiter would run the task. */
-static const struct quay_group *watched_group(const struct quay_task *task)
-{
-	return task->group && (atom_load(&task->group->verdict, seq_cst) & VERDICT_WATCHED) ? task->group
-	                                                                                    : NULL;
-}
-
 static void make_ready(struct quay_pool *pool, struct quay_task *task)
 {
 	struct timers *timers = timers_of(pool);

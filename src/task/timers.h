@@ -5,7 +5,7 @@
  *	                                   +---> a slot on its strand
  *
  * Scheduling takes no lock, and the rest takes one. Only a cancel, a reschedule and a release wait for it.
- *The manager and workers leave a note instead, and whoever unlocks sends for them.
+ * The manager and workers leave a note instead, and whoever unlocks sends for them.
  *
  * A timer never takes room. From when it leaves the wheel it is exempt work, for which a drain waits.
  */

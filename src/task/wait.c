@@ -53,7 +53,9 @@ static NOINLINE bool must_use_short_stack(struct wait *wait, size_t left)
 
 	if (sched_has_thread_to_spare(sched))
 		return false;
-	wait->is_stuck = left < MIN_STACK_LEFT && sched_unleased_threads(sched) <= 1;
+	wait->is_stuck =
+	        left < MIN_STACK_LEFT &&
+	        atom_load(&wait->pool->layer->waiters_asleep, relaxed) + 1 >= sched_unleased_threads(sched);
 	return left >= MIN_STACK_LEFT;
 }
 
@@ -120,6 +122,25 @@ static NOINLINE bool reach_ready_timer(struct wait *wait)
 	return task;
 }
 
+static bool is_done_of_member(struct urgent_item *item, const void *group)
+{
+	return item->kind == URGENT_DONE && task_of(item, urgent)->group == group;
+}
+
+/* The `done` of a dropped member, if no other thread could call it. */
+static NOINLINE bool reach_done(struct wait *wait)
+{
+	struct sched *sched = &wait->pool->sched;
+	struct urgent_item *item = NULL;
+
+	if (sched_headcount(sched).urgent && !sched_has_thread_to_spare(sched) && may_run(wait))
+		item = sched_take_urgent(sched,
+		                         (struct urgent_filter){ is_done_of_member, wait->awaited.group });
+	if (item)
+		run_nested(wait->worker, task_of(item, urgent), wait->awaited);
+	return item;
+}
+
 /* ---- Sleeping ---- */
 
 /* True while it is worth looking again at once. */
@@ -139,7 +160,11 @@ static void sleep_on(struct wait *wait, struct event *event, uint32_t key)
 {
 	uint64_t deadline = wait->worker ? MIN(wait->deadline, deadline_after(wait->nap)) : wait->deadline;
 
+	if (wait->runs_tasks)
+		atom_add(&wait->pool->layer->waiters_asleep, 1, relaxed);
 	wait->nap = worker_wait(event, key, deadline) ? FIRST_NAP : time_add(wait->nap, wait->nap);
+	if (wait->runs_tasks)
+		atom_sub(&wait->pool->layer->waiters_asleep, 1, relaxed);
 }
 
 /* ---- A task ---- */
@@ -249,8 +274,6 @@ static NOINLINE bool reach_any_member(struct wait *wait)
 			wait->last.index = seen.index + 1;
 			if (reach_unless_tried(wait, seen, &tried))
 				return true;
-			if (!wait->runs_tasks && !current_frame)
-				return false;
 		}
 	}
 	wait->last.index = start;
@@ -320,7 +343,8 @@ static ALWAYS_INLINE bool reach_member(struct wait *wait)
 	return (unlikely(wait->pool->sched.queue.ordered)
 	                ? reach_oldest_member(wait)
 	                : reach_next_member(wait) || reach_any_member(wait)) ||
-	       (atom_load(&wait->awaited.group->has_had_timers, relaxed) && reach_ready_timer(wait));
+	       (atom_load(&wait->awaited.group->has_had_timers, relaxed) && reach_ready_timer(wait)) ||
+	       reach_done(wait);
 }
 
 static bool has_timer_behind_caller(struct quay_group *group)
