@@ -212,6 +212,47 @@ Test(waits, one_thread_is_enough_for_the_done_of_a_cancelled_task)
 	destroy(pool);
 }
 
+static struct meeting all_threads = { .parties = 3 };
+
+/* Its group has a task and a timer, on a strand and not, and all with `done`. */
+static int fail_own_tasks_and_wait(void *strand)
+{
+	struct spy members[4] = { 0 };
+	struct quay_group *group;
+	int error = quay_group_create(&group);
+
+	meet(&all_threads);
+	for (size_t i = 0; i < COUNT_OF(members) && !error; i++) {
+		members[i].task = (struct quay_task){ .group = group, .strand = i & 1 ? strand : NULL };
+		error = i & 2 ? quay_task_schedule(quay_current_pool(), called_back(&members[i]), AN_HOUR, 0)
+		              : quay_task_submit(quay_current_pool(), called_back(&members[i]));
+	}
+	if (error || quay_group_fail(group, -EIO) || call_group_wait(group) != -EIO)
+		return -1;
+	for (size_t i = 0; i < COUNT_OF(members); i++)
+		error |= members[i].dones != 1;
+	gate_wait(&gate);
+	return error | quay_group_destroy(group);
+}
+
+Test(waits, every_thread_may_wait_for_such_tasks_at_once)
+{
+	struct quay_pool *pool = create(sized(3, 3));
+	struct errand jobs[3];
+
+	for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+		jobs[i] = (struct errand){ .run = fail_own_tasks_and_wait, .arg = new_strand(pool) };
+		assert_ok(quay_submit(pool, errand_job, &jobs[i]));
+	}
+	await_eq(gate_arrived(&gate), COUNT_OF(jobs));
+	gate_open(&gate);
+	for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+		assert_ok(errand_result(&jobs[i]));
+		assert_ok(quay_strand_destroy(jobs[i].arg));
+	}
+	destroy(pool);
+}
+
 static int wait_with_timeouts(void *pool)
 {
 	static struct spy on_strand, timer;
