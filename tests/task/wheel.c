@@ -141,3 +141,17 @@ Test(wheel, one_call_does_a_bounded_share)
 		moved++;
 	assert_le(moved, TIMERS / 2);
 }
+
+Test(wheel, a_crowd_moves_down_ahead_of_time_and_costs_few_wake_ups)
+{
+	const uint64_t first = QUAY_SEC(100);
+	int calls = 0;
+
+	wheel_init(&wheel, 0);
+	for (size_t i = TIMERS; i-- > 0;)
+		add_or_remove(i, first + QUAY_US(100) * i);
+	while ((now = wheel_advance(&wheel, now)) < first)
+		assert_le(calls++, 100);
+	wheel_advance(&wheel, first);
+	assert_eq(take_due() == &tasks[0], true);
+}
