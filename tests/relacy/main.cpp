@@ -1,5 +1,6 @@
 /* Checks that each model holds, and that it fails when any ordering that it names is weakened. */
 #include "queue.hpp"
+#include "task.hpp"
 #include "wake.hpp"
 
 #include <cstring>
@@ -52,7 +53,8 @@ int main()
 	               !check<searcher_model>("searcher") + !check<hold_model>("hold") +
 	               !check<event_model>("event") + !check<mailbox_model>("mailbox") +
 	               !check<call_model>("call") + !check<waiter_model>("waiter") +
-	               !check<holder_model>("holder") + !check<subtotal_model>("subtotal");
+	               !check<holder_model>("holder") + !check<subtotal_model>("subtotal") +
+	               !check<epoch_model>("epoch") + !check<deadline_model>("deadline");
 
 	return failures != 0;
 }

@@ -52,7 +52,7 @@ struct park_model : handshake<park_model> {
 
 	bool consumer()
 	{
-		const char *side = "become_ready";
+		const char *side = "mailbox_become_ready";
 
 		mailbox.cas(BUSY, PARKED, strict(side, acq_rel), $);
 		full_fence(side, $);
@@ -126,7 +126,7 @@ struct hold_model : handshake<hold_model> {
 
 	bool consumer()
 	{
-		const char *side = "become_ready";
+		const char *side = "mailbox_become_ready";
 
 		mailbox.cas(BUSY, PARKED, strict(side, acq_rel), $);
 		full_fence(side, $);
