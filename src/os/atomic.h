@@ -49,5 +49,15 @@ static inline void atom_raise(_Atomic uint64_t *peak, uint64_t value)
 		;
 }
 
+/* Returns what was there before. */
+static inline uint64_t atom_lower(_Atomic uint64_t *least, uint64_t value)
+{
+	uint64_t seen = atom_load(least, seq_cst);
+
+	while (value < seen && !atom_cas(least, &seen, value, seq_cst, seq_cst))
+		;
+	return seen;
+}
+
 /* Every counter that can wrap starts this far below it, so that no wrap waits for production. */
 #define STEPS_BEFORE_WRAP 2u

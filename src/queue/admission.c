@@ -226,6 +226,11 @@ void admission_end_exempt(struct admission *admission)
 	end_outside(admission, &admission->occupancy.exempt_ended, 1);
 }
 
+void admission_complete(struct admission *admission, uint64_t jobs)
+{
+	end_outside(admission, &admission->occupancy.outside.completed, jobs);
+}
+
 void admission_cancel(struct admission *admission, uint64_t jobs)
 {
 	end_outside(admission, &admission->occupancy.outside.cancelled, jobs);

@@ -45,7 +45,8 @@ static inline bool gate_is_shut(enum gate gate, bool to_insider)
 int admission_admit(struct admission *admission, struct account *account, uint32_t jobs, bool insider);
 void admission_withdraw(struct admission *admission, struct account *account);
 
-/* Ends accepted jobs that no worker will count. */
+/* Each ends accepted jobs that no worker will count. */
+void admission_complete(struct admission *admission, uint64_t jobs);
 void admission_cancel(struct admission *admission, uint64_t jobs);
 
 /* Begin exempt work only for something that is already keeping the pool from stopping. */

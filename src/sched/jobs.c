@@ -194,7 +194,7 @@ bool worker_may_run_more(struct worker *self, unsigned count)
 	return true;
 }
 
-ALWAYS_INLINE void worker_renumber(struct worker *self)
+static ALWAYS_INLINE void renumber(struct worker *self)
 {
 	atom_store(&self->tag, NULL, relaxed);
 	interrupt_job_ends(&self->interrupt);
@@ -206,18 +206,23 @@ ALWAYS_INLINE void worker_renumber(struct worker *self)
 	interrupt_job_begins(&self->interrupt);
 }
 
+void worker_renumber(struct worker *self)
+{
+	renumber(self);
+}
+
 void worker_begin_nested(struct worker *self, struct outer_job *outer)
 {
 	outer->job = slot_read(&self->job);
 	outer->tag = atom_load(&self->tag, relaxed);
 	outer->number = interrupt_job_number(&self->interrupt);
-	worker_renumber(self);
+	renumber(self);
 	outer->interrupted = interrupt_was_sent(&self->interrupt, outer->number);
 }
 
 uint64_t worker_end_nested(struct worker *self, const struct outer_job *outer)
 {
-	worker_renumber(self);
+	renumber(self);
 	if (unlikely(outer->interrupted || interrupt_was_sent(&self->interrupt, outer->number)))
 		worker_interrupt_own_job(self);
 	return worker_show(self, outer->job, outer->tag);

@@ -55,7 +55,8 @@ static void advance_start(struct manager *self, uint64_t now, uint64_t *deadline
 	}
 }
 
-static void advance_stop(struct manager *self, bool has_chore, uint64_t now, uint64_t *deadline)
+/* `was_settled`: the chores are done, and no job has run since before they were looked at. */
+static void advance_stop(struct manager *self, bool was_settled, uint64_t now, uint64_t *deadline)
 {
 	struct sched *sched = self->sched;
 	struct admission *admission = &sched->admission;
@@ -69,8 +70,7 @@ static void advance_stop(struct manager *self, bool has_chore, uint64_t now, uin
 		bring_forward(deadline, self->next_interrupt);
 	}
 	/* With no job left there is no insider, and nothing more can be accepted. */
-	if (!has_chore && sched_headcount(sched).order != ORDER_DISMISS &&
-	    occupancy_is_zero(&admission->occupancy)) {
+	if (was_settled && sched_headcount(sched).order != ORDER_DISMISS) {
 		admission_set_gate(admission, GATE_CLOSED);
 		dismiss_workers(self);
 	}
@@ -96,10 +96,18 @@ static bool manage(struct manager *self, uint64_t *deadline)
 	struct sched *sched = self->sched;
 	uint64_t now = clock_now();
 	bool stopping = atom_load(&self->stopping, seq_cst);
+	const struct occupancy *occupancy = &sched->admission.occupancy;
+	uint64_t exempt_begun = atom_load(&occupancy->exempt_begun, seq_cst);
+	bool was_quiet = stopping && occupancy_is_zero(occupancy);
 	bool has_chore = sched->chore(sched, now, stopping, deadline);
 
+	/* Work that ends from here on rings the bell. */
 	if (stopping)
-		advance_stop(self, has_chore, now, deadline);
+		advance_stop(self,
+		             was_quiet && !has_chore &&
+		                     atom_load(&occupancy->exempt_begun, seq_cst) == exempt_begun &&
+		                     occupancy_is_zero(occupancy),
+		             now, deadline);
 
 	crew_join(sched);
 	if (bitmap_is_empty(&sched->crew.alive) && sched_headcount(sched).order == ORDER_DISMISS)

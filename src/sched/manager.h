@@ -14,6 +14,9 @@
 /* For what nobody will ring about: a thread that is being scheduled or is exiting, and jobs that wait. */
 #define LOOK_AGAIN_TIME QUAY_MS(1)
 
+/* Long enough that a pool under waves of load does not give back pages only to fault them in again. */
+#define TRIM_DELAY QUAY_MS(200)
+
 struct sizing {
 	struct sched *sched;
 	int spawn_error; /* of the last attempt */

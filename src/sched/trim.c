@@ -3,9 +3,6 @@
 #include "sched/internal.h"
 #include "sched/manager.h"
 
-/* Long enough that a pool under waves of load does not give back pages only to fault them in again. */
-#define TRIM_DELAY QUAY_MS(200)
-
 /* With every worker at rest and the queue paused, the ring's tail cannot come round during the trim. */
 static void trim_ring(struct sched *sched)
 {

@@ -19,7 +19,7 @@ struct pins {
 	atomic_bool current;
 };
 
-static struct pins pin_table[1 << TABLE_BITS];
+static struct pins pin_table[PIN_KINDS][1 << TABLE_BITS];
 
 static size_t index_of(const void *object)
 {
@@ -35,9 +35,9 @@ struct event *wait_event(const void *object)
 	return &events[index_of(object)].event;
 }
 
-_Atomic uint32_t *pin(const void *object)
+_Atomic uint32_t *pin(enum pin_kind kind, const void *object)
 {
-	struct pins *pins = &pin_table[index_of(object)];
+	struct pins *pins = &pin_table[kind][index_of(object)];
 	_Atomic uint32_t *count = &pins->counts[atom_load(&pins->current, relaxed)];
 
 	atom_add(count, 1, seq_cst);
@@ -46,9 +46,9 @@ _Atomic uint32_t *pin(const void *object)
 	return count;
 }
 
-void await_unpinned(const void *object)
+void await_unpinned(enum pin_kind kind, const void *object)
 {
-	struct pins *pins = &pin_table[index_of(object)];
+	struct pins *pins = &pin_table[kind][index_of(object)];
 
 	/* Pairs with the fence in pin(). */
 	full_fence();

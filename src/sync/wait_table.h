@@ -12,11 +12,18 @@
 /* The event on which waiters for `object` sleep. */
 struct event *wait_event(const void *object);
 
+/* Each has its own table, so that freeing a strand never waits for a slow call on a pool. */
+enum pin_kind {
+	PIN_POOL,
+	PIN_STRAND,
+	PIN_KINDS,
+};
+
 /*
  * Keeps `object` from being freed until unpin(). The caller must then check that it was still in use, since
  * the pin may have come too late. Wait-free.
  */
-_Atomic uint32_t *pin(const void *object);
+_Atomic uint32_t *pin(enum pin_kind kind, const void *object);
 
 static inline void unpin(_Atomic uint32_t *pins)
 {
@@ -24,7 +31,7 @@ static inline void unpin(_Atomic uint32_t *pins)
 }
 
 /* Call it once `object` is out of use, and before freeing it. */
-void await_unpinned(const void *object);
+void await_unpinned(enum pin_kind kind, const void *object);
 
 /* For a forked child, which has none of the threads that held them. */
 void forget_pins(void);

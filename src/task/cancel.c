@@ -17,7 +17,7 @@ static int mark_and_find(struct quay_task *task, struct haul *haul)
 	for (*haul = (struct haul){ 0 }; !haul->pins;) {
 		if (!is_in_flight(state) || phase_of(state) == PHASE_LEAVING)
 			return is_in_flight(state) && !(state & (STATE_RAN | STATE_PERIODIC)) ? 0 : -EALREADY;
-		haul->pins = pin(haul->pool = task_pool(task));
+		haul->pins = pin(PIN_POOL, haul->pool = task_pool(task));
 		/* It also shows that the pool was still in use when we pinned it. */
 		if (!atom_cas(&record_of(task)->state, &state, state | STATE_CANCELLED, seq_cst, acquire)) {
 			unpin(haul->pins);
@@ -76,20 +76,31 @@ static void cancel_timers(struct quay_group *group)
 	pthread_mutex_unlock(&group->lock);
 
 	for (struct quay_task *task; (task = task_take_first(&withdrawn));) {
-		_Atomic uint32_t *pins = pin(task_pool(task));
+		_Atomic uint32_t *pins = pin(PIN_POOL, task_pool(task));
 
 		timer_drop(task_pool(task), task);
 		unpin(pins);
 	}
 }
 
-static void cancel_in_pool(struct quay_pool *pool, void *group)
+/* The members that a cancel is for. The group itself may be gone once the first is back. */
+struct members {
+	const struct quay_group *group;
+	uint32_t last_epoch;
+};
+
+static void cancel_in_pool(struct quay_pool *pool, void *arg)
 {
+	const struct members *members = arg;
 	struct sighting seen = { 0 };
 
-	crew_interrupt(&pool->sched, group);
-	while (slots_find_member(pool_slots(pool), group, seen.index + 1, UINT32_MAX, &seen))
-		task_drop_from_slot(pool, seen, SLOT_CANCELLED);
+	crew_interrupt(&pool->sched, group_tag(members->group, members->last_epoch));
+	while (slots_find_member(pool_slots(pool), members->group, seen.index + 1, UINT32_MAX, &seen)) {
+		int16_t later = (int16_t)(atom_load(&seen.slot->group_epoch, relaxed) - members->last_epoch);
+
+		if ((seen.word & SLOT_TIMER) || later <= 0)
+			task_drop_from_slot(pool, seen, SLOT_CANCELLED);
+	}
 }
 
 int quay_group_cancel(struct quay_group *group)
@@ -99,11 +110,12 @@ int quay_group_cancel(struct quay_group *group)
 	if (error)
 		return error;
 
-	group_begin_epoch(group);
+	struct members members = { group, group_end_epoch(group) };
+	bool has_members = !group_is_empty(group);
 	if (atom_load(&group->has_had_timers, seq_cst))
 		cancel_timers(group);
-	if (!group_is_empty(group))
-		pools_visit(cancel_in_pool, group);
+	if (has_members)
+		pools_visit(cancel_in_pool, &members);
 	return 0;
 }
 

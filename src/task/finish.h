@@ -39,7 +39,7 @@ static inline void task_call_done(struct quay_task *task, uint64_t state)
 {
 	void (*done)(struct quay_task *, int) = task->done;
 
-	/* Nobody can wait for it. */
+	/* A task with `done` has no waiters, so a plain store will do. */
 	atom_store(&record_of(task)->state, in_phase(state, PHASE_BACK), release);
 	done(task, status_of(state));
 }

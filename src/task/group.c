@@ -49,7 +49,7 @@ bool group_settles(const struct quay_group *group, uint64_t patience)
 	}
 }
 
-/* It also waits for the last member, which may still be releasing them. */
+/* Taking the lock also waits until the last member has released the followers. */
 static bool has_followers(struct quay_group *group)
 {
 	if (!(atom_load(&group->count, acquire) & GROUP_FOLLOWED))
@@ -124,12 +124,19 @@ void group_leave(struct quay_group *group, uint32_t members, uint32_t announced)
 	uint64_t count = atom_load(&group->count, acquire);
 	bool is_last, is_locked = false;
 
-	do {
+	for (;;) {
 		is_last = group_size(group, count) == members;
-		if (unlikely(is_last && (count & GROUP_FOLLOWED) && !is_locked))
-			is_locked = pthread_mutex_lock(&group->lock) == 0;
-	} while (!atom_cas(&group->count, &count, (count - change) & ~(is_last ? GROUP_AWAITED : 0), seq_cst,
-	                   acquire));
+		if (unlikely(is_last && (count & GROUP_FOLLOWED) && !is_locked)) {
+			/* Count again under the lock, as a member and its follower may have come meanwhile.
+			 */
+			pthread_mutex_lock(&group->lock);
+			is_locked = true;
+			count = atom_load(&group->count, acquire);
+		} else if (atom_cas(&group->count, &count, (count - change) & ~(is_last ? GROUP_AWAITED : 0),
+		                    seq_cst, acquire)) {
+			break;
+		}
+	}
 	/* Pairs with event_arm(), and with those whose tags or counts the caller has changed. */
 	fence_after_rmw();
 

@@ -121,12 +121,20 @@ void group_leave(struct quay_group *group, uint32_t members, uint32_t announced)
 /* Makes `error` the failure unless there is one, and adds `flags` to the verdict. */
 void group_note_failure(struct quay_group *group, int error, uint64_t flags);
 
-/* Tasks that have joined and not yet started will not start. */
-static inline void group_begin_epoch(struct quay_group *group)
+/* Tasks that have joined and not yet started will not start. Returns the epoch that has ended. */
+static inline uint32_t group_end_epoch(struct quay_group *group)
 {
-	atom_add(&group->verdict, UINT64_C(1) << VERDICT_EPOCH_SHIFT, seq_cst);
+	uint64_t verdict = atom_add(&group->verdict, UINT64_C(1) << VERDICT_EPOCH_SHIFT, seq_cst);
+
 	/* Pairs with catch_up_on_cancel() and group_join_as_timer(). */
 	fence_after_rmw();
+	return verdict_epoch(verdict);
+}
+
+/* What a worker shows while it runs a member that joined in `epoch`: an address within the group. */
+static inline const void *group_tag(const struct quay_group *group, uint32_t epoch)
+{
+	return (const char *)group + epoch % CACHE_PAIR;
 }
 
 /* For a wait that has ended. */

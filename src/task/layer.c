@@ -8,12 +8,6 @@
 #include "task/run.h"
 #include "task/strand.h"
 
-/* Slots are searched for tasks that are past their deadline no more often than this. */
-#define SHED_INTERVAL QUAY_MS(3)
-
-/* As for batches: a pool under waves of load should not give back pages only to fault them in again. */
-#define TRIM_DELAY QUAY_MS(200)
-
 #define SWEEP_RETRY_TIME QUAY_US(100)
 
 static int create(struct quay_pool *pool)

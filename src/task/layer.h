@@ -5,6 +5,9 @@
 #include "task/slots.h"
 #include "task/timers.h"
 
+/* Tasks that are past their deadline are searched for no more often than this. */
+#define SHED_INTERVAL QUAY_MS(3)
+
 struct layer {
 	struct slots slots;
 

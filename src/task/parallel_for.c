@@ -3,7 +3,8 @@
  * an uneven body still ends on all at once. Each thread that joins in submits up to two helpers of its own,
  * and takes back those that have not begun when the ranges run out.
  */
-#include "task/finish.h"
+#include "task/dead.h"
+#include "task/submit.h"
 
 /* A range is this part of what is left for each thread, and at least SMALLEST_PART of what there was. */
 #define RANGES_PER_SHARE 3
@@ -44,6 +45,19 @@ static bool claim_range(struct loop *loop, size_t *begin, size_t *end)
 	return true;
 }
 
+/* A helper that has not begun has nothing left to do, so it counts as completed. */
+static bool take_back(struct quay_pool *pool, struct quay_task *task)
+{
+	struct sighting seen;
+
+	if (!slot_find(pool_slots(pool), task_place(task, task_state(task)), &seen) ||
+	    !slot_take(seen.slot, seen.word, SLOT_EMPTY))
+		return false;
+	admission_complete(&pool->sched.admission, 1);
+	dead_note(pool, submitter_at_hand(&pool->sched.submitters), 1);
+	return true;
+}
+
 /* Also runs if the body calls pthread_exit(), since the helpers live on this stack. */
 static void dismiss(void *arg)
 {
@@ -52,11 +66,9 @@ static void dismiss(void *arg)
 	for (int i = 0; i < helpers->count; i++) {
 		struct quay_task *task = &helpers->of[i].task;
 		struct quay_pool *pool = ((struct loop *)task->user)->pool;
-		struct sighting seen;
 
-		/* Not by a cancel, which would interrupt a body that is running. */
-		if (slot_find(pool_slots(pool), task_place(task, task_state(task)), &seen))
-			task_drop_from_slot(pool, seen, SLOT_CANCELLED);
+		if (take_back(pool, task))
+			continue;
 		for (uint64_t until = idle_spinners_allowed(&pool->sched.idle) ? deadline_after(SPIN_TIME)
 		                                                               : 0;
 		     is_in_flight(task_state(task)) && clock_now() < until;)
@@ -84,7 +96,7 @@ static void take_part(struct loop *loop, size_t threads)
 		*helper = (struct helper){ { .run = help, .user = loop },
 			                   helpers.count ? others : others - others / 2 };
 		others -= helper->threads;
-		if (quay_task_submit(loop->pool, &helper->task))
+		if (task_offer(loop->pool, &helper->task))
 			break;
 	}
 	pthread_cleanup_push(dismiss, &helpers);

@@ -39,7 +39,7 @@ void pools_remove(struct quay_pool *pool)
 	pthread_mutex_lock(&lock);
 	pool->layer->is_listed = false;
 	pthread_mutex_unlock(&lock);
-	await_unpinned(pool);
+	await_unpinned(PIN_POOL, pool);
 	pthread_mutex_lock(&lock);
 	list_remove(&pool->layer->in_pools);
 	pthread_mutex_unlock(&lock);
@@ -53,7 +53,7 @@ void pools_visit(void (*visit)(struct quay_pool *pool, void *arg), void *arg)
 		if (!layer->is_listed)
 			continue;
 
-		_Atomic uint32_t *pins = pin(layer->pool);
+		_Atomic uint32_t *pins = pin(PIN_POOL, layer->pool);
 		pthread_mutex_unlock(&lock);
 		visit(layer->pool, arg);
 		pthread_mutex_lock(&lock);

@@ -13,8 +13,8 @@
  *	taken, RUNNING				that thread
  *	LEAVING					that thread, then the urgent queue, its strand or its port
  *
- * Anybody else may only set CANCELLED or AWAITED, and read `pool` and `place`. Those belong to the flight
- * that the state names if it still names that flight afterwards. tests/models/task.pml checks this.
+ * Anybody else may only set CANCELLED or AWAITED, and read `pool` and `place`. Those are valid only if
+ * the state still names the same flight after they are read. tests/models/task.pml checks this.
  */
 #pragma once
 

@@ -69,8 +69,7 @@ static ALWAYS_INLINE bool group_has_cancelled(struct quay_task *task, uint64_t s
 	       group_epoch(task->group) != record_of(task)->group_epoch;
 }
 
-/* Pairs with a cancel, by a full fence since the task's place and tag were set: it sees those, or we its
- * mark. */
+/* After the task's place and tag are set, and a full fence: interrupts it if a cancel has missed those. */
 static ALWAYS_INLINE void catch_up_on_cancel(struct worker *worker, struct quay_task *task)
 {
 	uint64_t state = atom_load(&record_of(task)->state, seq_cst);
@@ -112,8 +111,11 @@ static ALWAYS_INLINE void take_turn(struct turn *turn, struct quay_task *task, u
 	turn->frame.task = task;
 	turn->frame.group = task->group;
 	if (likely(worker)) {
-		task_set_place(task, running_place(worker, worker_show(worker, task_as_job(task),
-		                                                       why ? NULL : task->group)));
+		const void *tag = why || is_timer || !task->group
+		                          ? NULL
+		                          : group_tag(task->group, record_of(task)->group_epoch);
+
+		task_set_place(task, running_place(worker, worker_show(worker, task_as_job(task), tag)));
 		if (unlikely(dropped))
 			tally_note_running(turn->tally, -1);
 	}
@@ -224,7 +226,7 @@ static bool has_sibling(const struct turn *turn)
 	return turn->sibling && turn->takes_siblings;
 }
 
-/* All that can be done first is, so that letting go of the task is the one fence. */
+/* It does its bookkeeping first, so that task_let_go() is the fence for that too. */
 static ALWAYS_INLINE void give_back_for_wait(struct turn *turn, struct quay_task *task, uint64_t state)
 {
 	struct frame *frame = &turn->frame;

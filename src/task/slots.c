@@ -178,6 +178,20 @@ static bool page_is_free(const struct slot_page *page)
 	return true;
 }
 
+/* Takes a page that no task needs. One that a task does is worth another trim. */
+static bool take_unused_page(struct slots *slots, uint32_t id)
+{
+	struct page_header *header = header_of(slots, id);
+
+	if (!take_page(header))
+		return false;
+	if (!atom_load(&header->is_resident, relaxed) || page_is_free(page_of(slots, id)))
+		return true;
+	release_page(header);
+	atom_store(&slots->wants_trim, true, seq_cst);
+	return false;
+}
+
 void slots_trim(struct slots *slots)
 {
 	union clock_word clock = { .word = atom_load(&slots->clock, relaxed) };
@@ -186,19 +200,22 @@ void slots_trim(struct slots *slots)
 	clock.fields =
 	        (struct clock){ .pages = MIN((uint32_t)clock.fields.pages, slots->kept_pages) & PAGES_MASK };
 	atom_store(&slots->clock, clock.word, release);
-	for (uint64_t end = atom_load(&slots->resident_end, seq_cst); end > slots->kept_pages; end--) {
-		struct page_header *header = header_of(slots, (uint32_t)end - 1);
-		struct slot_page *page = page_of(slots, (uint32_t)end - 1);
 
-		if (!take_page(header))
+	/* Neighbours go in one call, since the system's pages may be larger than ours. */
+	for (uint32_t end = (uint32_t)atom_load(&slots->resident_end, seq_cst), first;
+	     end > slots->kept_pages; end = MIN(first, end - 1)) {
+		uint32_t lowest = MAX((end - 1) / TABLE_FIRST_CHUNK * TABLE_FIRST_CHUNK, slots->kept_pages);
+
+		for (first = end; first > lowest && take_unused_page(slots, first - 1);)
+			first--;
+		if (first == end)
 			continue;
-		if (atom_load(&header->is_resident, relaxed) && page_is_free(page)) {
-			memory_discard(page, PAGE_BYTES);
-			atom_store(&header->is_resident, false, relaxed);
+		memory_discard(page_of(slots, first), (size_t)(end - first) * PAGE_BYTES);
+		atom_cas(&slots->resident_end, &(uint64_t){ end }, first, seq_cst, relaxed);
+		for (uint32_t id = first; id < end; id++) {
+			atom_store(&header_of(slots, id)->is_resident, false, relaxed);
+			release_page(header_of(slots, id));
 		}
-		if (!atom_load(&header->is_resident, relaxed))
-			atom_cas(&slots->resident_end, &(uint64_t){ end }, end - 1, seq_cst, relaxed);
-		release_page(header);
 	}
 }
 
@@ -233,21 +250,12 @@ bool slots_find_member(const struct slots *slots, const struct quay_group *group
 
 /* ---- Deadlines ---- */
 
-/* True if that has changed it. 0 stands for none. */
-static bool bring_deadline_forward(_Atomic uint64_t *first, uint64_t deadline)
-{
-	for (uint64_t seen = atom_load(first, seq_cst); !seen || deadline < seen;)
-		if (atom_cas(first, &seen, deadline, seq_cst, seq_cst))
-			return true;
-	return false;
-}
-
 void slots_watch_deadline(struct slots *slots, struct slot_cursor *cursor, uint64_t deadline)
 {
 	/* Pairs with the resets in slots_find_late(): it sees the slot, or we see that it must look again. */
 	full_fence();
-	bring_deadline_forward(&cursor->header->first_deadline, deadline);
-	if (bring_deadline_forward(&slots->next_deadline, deadline))
+	atom_lower(&cursor->header->first_deadline, deadline);
+	if (deadline < atom_lower(&slots->next_deadline, deadline))
 		event_signal(slots->bell);
 }
 
@@ -256,7 +264,7 @@ static void find_late_in_page(struct slots *slots, uint32_t id, uint64_t now,
 {
 	struct page_header *header = header_of(slots, id);
 
-	atom_store(&header->first_deadline, 0, seq_cst);
+	atom_store(&header->first_deadline, QUAY_FOREVER, seq_cst);
 	/* Pairs with the fence in slots_watch_deadline(). */
 	full_fence();
 	for (uint32_t offset = 1; offset < PAGE_SLOTS; offset++) {
@@ -270,7 +278,7 @@ static void find_late_in_page(struct slots *slots, uint32_t id, uint64_t now,
 		if (deadline < now)
 			shed(arg, seen);
 		else
-			bring_deadline_forward(&header->first_deadline, deadline);
+			atom_lower(&header->first_deadline, deadline);
 	}
 }
 
@@ -282,12 +290,11 @@ uint64_t slots_find_late(struct slots *slots, uint64_t now, void (*shed)(void *a
 		_Atomic uint64_t *first = &header_of(slots, id)->first_deadline;
 		uint64_t deadline = atom_load(first, seq_cst);
 
-		if (deadline && deadline <= now) {
+		if (deadline <= now) {
 			find_late_in_page(slots, id, now, shed, arg);
 			deadline = atom_load(first, seq_cst);
 		}
-		if (deadline)
-			bring_deadline_forward(&slots->next_deadline, deadline);
+		atom_lower(&slots->next_deadline, deadline);
 	}
 	return atom_load(&slots->next_deadline, relaxed);
 }

@@ -30,6 +30,7 @@
 struct task_slot {
 	_Atomic uint32_t word;
 	atomic_bool has_deadline;
+	_Atomic uint16_t group_epoch; /* the low bits of the one that its task joined in */
 	_Atomic(struct quay_task *) task;
 	_Atomic(struct quay_group *) group;
 	_Atomic uint32_t next_on_strand;
@@ -55,7 +56,7 @@ struct slot_page {
 struct page_header {
 	CACHE_ALIGNED atomic_bool is_taken; /* by a submitter, or a trim */
 	atomic_bool is_resident;
-	_Atomic uint64_t first_deadline;       /* or 0 */
+	_Atomic uint64_t first_deadline;       /* or earlier */
 	_Atomic uint64_t groups[FILTER_WORDS]; /* a Bloom filter */
 };
 

@@ -64,7 +64,7 @@ static struct task_slot *slot_of(const struct quay_strand *strand, uint32_t inde
 static void free_if_unused(struct quay_strand *strand, uint64_t word)
 {
 	if ((word & (DESTROYED | IN_USE)) == DESTROYED) {
-		await_unpinned(strand);
+		await_unpinned(PIN_STRAND, strand);
 		free(strand);
 	}
 }
@@ -94,6 +94,9 @@ int quay_strand_destroy(struct quay_strand *strand)
 		return 0;
 	if (strand->fork_generation != fork_generation())
 		return -ECHILD;
+	/* A task can be dropped from its slot a moment before its push is counted. */
+	for (unsigned steps = 0; tasks_in(strand) > PUSHES_MASK / 2;)
+		back_off(&steps);
 	if (atom_load(&strand->timers, acquire) || tasks_in(strand))
 		return -EBUSY;
 	free_if_unused(strand, atom_or(&strand->word, DESTROYED, acq_rel) | DESTROYED);
@@ -266,14 +269,6 @@ void strand_note_served(struct quay_strand *strand)
 	atom_store(&strand->served, atom_load(&strand->served, relaxed) + 1, release);
 }
 
-/* Tells whoever waits for the oldest task that it can be had. Only the addresses are used. */
-static void wake_waiters(struct quay_task *task, struct quay_group *group)
-{
-	event_signal(wait_event(task));
-	if (group)
-		event_signal(wait_event(group));
-}
-
 bool strand_leave(struct quay_strand *strand, bool can_queue)
 {
 	struct sched *sched = &strand->pool->sched;
@@ -298,8 +293,11 @@ bool strand_leave(struct quay_strand *strand, bool can_queue)
 	} while ((!strand->oldest && can_gather(word)) ||
 	         !atom_cas(&strand->word, &word, (word & ~ENTERED) | entry, seq_cst, relaxed));
 
-	if (task)
-		wake_waiters(task, group);
+	/* Whoever waits for the oldest task can have it now. Only the addresses are used. */
+	if (can_queue && task)
+		event_signal(wait_event(task));
+	if (can_queue && group)
+		event_signal(wait_event(group));
 	if (entry == STRAND_URGENT)
 		sched_push_urgent(sched, &strand->item, HASTE_NONE);
 	else if (!entry)

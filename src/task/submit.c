@@ -1,8 +1,9 @@
 /* All that can fail comes first, so a task that its group, strand or port has heard of is never refused. */
-#include "pool/submit.h"
+#include "task/submit.h"
 
 #include "os/probe.h"
 #include "pool/sampler.h"
+#include "pool/submit.h"
 #include "task/dead.h"
 #include "task/port.h"
 #include "task/run.h"
@@ -125,6 +126,7 @@ static ALWAYS_INLINE void queue(struct quay_pool *pool, struct submitter *self, 
 		record->weight = sampler_pick(self, &record->due);
 	if (group) {
 		record->group_epoch = verdict_epoch(verdict = group_join(group));
+		atom_store(&filled.slot->group_epoch, (uint16_t)record->group_epoch, relaxed);
 		leave_hint(pool, group, filled.index);
 	}
 	task_set_place(task, slot_place(filled.index, filled.word));
@@ -172,7 +174,14 @@ static int try_offer(struct quay_pool *pool, struct submitter *self, const void 
 	return admit_and_queue(pool, self, *(const struct offer *)offer);
 }
 
-static ALWAYS_INLINE int submit(struct quay_pool *pool, struct quay_task *task, bool waits, uint64_t timeout)
+enum when_full {
+	REJECT,
+	WAIT,
+	NEVER_MIND,
+};
+
+static ALWAYS_INLINE int submit(struct quay_pool *pool, struct quay_task *task, enum when_full when_full,
+                                uint64_t timeout)
 {
 	struct offer offer = { .task = task };
 	int error = -EINVAL;
@@ -181,11 +190,12 @@ static ALWAYS_INLINE int submit(struct quay_pool *pool, struct quay_task *task, 
 	if (unlikely(!self || (error = claim(pool, task, &offer.before))))
 		return error;
 	submitter_enter(self);
-	error = waits ? pool_wait_for_room(pool, self, (struct attempt){ try_offer, &offer }, timeout)
-	              : admit_and_queue(pool, self, offer);
+	error = when_full == WAIT
+	                ? pool_wait_for_room(pool, self, (struct attempt){ try_offer, &offer }, timeout)
+	                : admit_and_queue(pool, self, offer);
 	if (unlikely(error)) {
 		refuse(task, offer.before, error);
-		account_reject(&self->account, 1);
+		account_reject(&self->account, when_full != NEVER_MIND);
 	}
 	submitter_leave(self);
 	return error;
@@ -193,12 +203,17 @@ static ALWAYS_INLINE int submit(struct quay_pool *pool, struct quay_task *task, 
 
 int quay_task_submit(struct quay_pool *pool, struct quay_task *task)
 {
-	return submit(pool, task, false, 0);
+	return submit(pool, task, REJECT, 0);
+}
+
+int task_offer(struct quay_pool *pool, struct quay_task *task)
+{
+	return submit(pool, task, NEVER_MIND, 0);
 }
 
 int quay_task_submit_wait(struct quay_pool *pool, struct quay_task *task, uint64_t timeout)
 {
-	return submit(pool, task, true, timeout);
+	return submit(pool, task, WAIT, timeout);
 }
 
 /* ---- Scheduling ---- */

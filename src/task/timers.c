@@ -13,14 +13,11 @@
 /* For what nobody will ring about: memory for a slot, and a call that is under way. */
 #define RETRY_TIME QUAY_US(200)
 
-/* A stop that waits for a follower is rung by the last job, so this is only a time that is not for ever. */
+/* The last job rings the manager. This only keeps a stop from ending while a follower waits. */
 #define FOLLOWER_RETRY_TIME QUAY_SEC(10)
 
 /* About what it takes to wake the manager and then a worker, which spins for any time that is left. */
 #define HEAD_START QUAY_US(40)
-
-/* The ready list is searched for tasks that are past their deadline no more often than this. */
-#define SHED_INTERVAL QUAY_MS(4)
 
 #define LOCK_TRIES 32
 
@@ -46,16 +43,6 @@ void timers_init(struct timers *timers, bool may_spin)
 	wheel_init(&timers->wheel, clock_now());
 }
 
-/* Returns the look that was planned before. */
-static uint64_t bring_look_forward(struct timers *timers, uint64_t time)
-{
-	uint64_t planned = atom_load(&timers->next_look, seq_cst);
-
-	while (time < planned && !atom_cas(&timers->next_look, &planned, time, seq_cst, seq_cst))
-		;
-	return planned;
-}
-
 static uint64_t with_head_start(const struct timers *timers, uint64_t time)
 {
 	return time == QUAY_FOREVER ? time : time - MIN(timers->head_start, time);
@@ -64,7 +51,7 @@ static uint64_t with_head_start(const struct timers *timers, uint64_t time)
 static void look_by(struct quay_pool *pool, uint64_t time)
 {
 	time = with_head_start(timers_of(pool), time);
-	if (time < bring_look_forward(timers_of(pool), time))
+	if (time < atom_lower(&timers_of(pool)->next_look, time))
 		sched_ring_manager(&pool->sched);
 }
 
@@ -82,7 +69,7 @@ static void unlock(struct quay_pool *pool, enum haste haste)
 	if (wanted & WANTS_WORKER)
 		sched_push_urgent(&pool->sched, &timers->item, haste);
 	if (wanted & WANTS_MANAGER) {
-		bring_look_forward(timers, 0);
+		atom_lower(&timers->next_look, 0);
 		sched_ring_manager(&pool->sched);
 	}
 }
@@ -291,7 +278,7 @@ int quay_task_reschedule(struct quay_task *task, uint64_t delay)
 		return -EALREADY;
 
 	struct quay_pool *pool = task_pool(task);
-	_Atomic uint32_t *pins = pin(pool);
+	_Atomic uint32_t *pins = pin(PIN_POOL, pool);
 	bool moves = is_pending(task, state);
 	if (moves) {
 		pthread_mutex_lock(&timers_of(pool)->lock);
@@ -321,7 +308,7 @@ void timers_release_follower(struct quay_task *task)
 {
 	struct record *record = record_of(task);
 	struct quay_pool *pool = task_pool(task);
-	_Atomic uint32_t *pins = pin(pool);
+	_Atomic uint32_t *pins = pin(PIN_POOL, pool);
 
 	pthread_mutex_lock(&timers_of(pool)->lock);
 	if (phase_of(task_state(task)) == PHASE_TIMED && has_arrived(timers_of(pool), task)) {
@@ -387,7 +374,7 @@ static void add_withdrawn(struct link *withdrawn, struct quay_task *task, uint64
 }
 
 /* Why a timer on the due list is not to run, or 0. `limit` is the latest time that counts as due. */
-static uint64_t reason_to_drop(struct quay_task *task, uint64_t limit)
+static uint64_t reason_to_withdraw(struct quay_task *task, uint64_t limit)
 {
 	uint64_t state = task_state(task);
 	bool is_due = !(state & STATE_FOLLOWER) && record_of(task)->due <= limit;
@@ -408,8 +395,9 @@ static uint64_t fire(struct quay_pool *pool, uint64_t now, struct link *withdraw
 	for (int left = TIMERS_PER_ROUND; left && !list_is_empty(due); left--) {
 		struct quay_task *task = task_of(due->next, in_line);
 		uint64_t state = task_state(task);
-		uint64_t why =
-		        phase_of(state) == PHASE_LEAVING ? 0 : reason_to_drop(task, now + timers->head_start);
+		uint64_t why = phase_of(state) == PHASE_LEAVING
+		                       ? 0
+		                       : reason_to_withdraw(task, now + timers->head_start);
 
 		if (why == STATE_SHED && !task_is_late(task, now)) {
 			return task->deadline + 1;
@@ -500,7 +488,7 @@ uint64_t timers_tend(struct quay_pool *pool, uint64_t now, bool stopping, struct
 		timers->first_ready_deadline = QUAY_FOREVER;
 	bring_forward(&next, shed_ready(timers, now, withdrawn));
 
-	uint64_t planned = bring_look_forward(timers, next);
+	uint64_t planned = atom_lower(&timers->next_look, next);
 	unlock(pool, HASTE_NOW);
 	return stopping ? next : MIN(next, planned);
 }

@@ -4,8 +4,8 @@
  *	schedule --> inbox --> wheel --> due --> ready list --> a worker, by the urgent queue, or a waiter
  *	                                   +---> a slot on its strand
  *
- * Scheduling takes no lock, and the rest takes one. Only a cancel, a reschedule and a release wait for it.
- * The manager and workers leave a note instead, and whoever unlocks sends for them.
+ * Scheduling takes no lock, and the rest takes one. To fire or to take a timer, the manager and workers do
+ *not wait for it: they leave a note, and whoever unlocks sends for them.
  *
  * A timer never takes room. From when it leaves the wheel it is exempt work, for which a drain waits.
  */

@@ -84,7 +84,7 @@ static bool caller_is_on(const struct quay_strand *strand)
 static NOINLINE bool reach_on_strand(struct wait *wait, struct sighting seen)
 {
 	struct quay_strand *strand = slot_strand(pool_slots(wait->pool), seen.index);
-	_Atomic uint32_t *pins = pin(strand);
+	_Atomic uint32_t *pins = pin(PIN_STRAND, strand);
 	bool has_entered = false;
 
 	if (atom_load(&seen.slot->word, seq_cst) == seen.word) {
@@ -113,10 +113,11 @@ static ALWAYS_INLINE bool reach(struct wait *wait, struct sighting seen)
 
 static NOINLINE bool reach_ready_timer(struct wait *wait)
 {
-	struct quay_task *task =
-	        may_run(wait) ? timers_take_awaited(wait->pool, wait->awaited.task, wait->awaited.group)
-	                      : NULL;
+	struct quay_task *task = NULL;
 
+	/* To find a member takes a walk under the timers' lock, so that is left for when it is needed. */
+	if ((wait->awaited.task || !sched_has_thread_to_spare(&wait->pool->sched)) && may_run(wait))
+		task = timers_take_awaited(wait->pool, wait->awaited.task, wait->awaited.group);
 	if (task)
 		run_nested(wait->worker, task, wait->awaited);
 	return task;
@@ -172,7 +173,7 @@ static void sleep_on(struct wait *wait, struct event *event, uint32_t key)
 static bool caller_is_in(const struct quay_group *group)
 {
 	for (const struct frame *frame = current_frame; frame; frame = frame->outer)
-		if (frame->group == group && (frame->task || frame->to_leave))
+		if (group && frame->group == group && (frame->task || frame->to_leave))
 			return true;
 	return false;
 }
@@ -280,7 +281,7 @@ static NOINLINE bool reach_any_member(struct wait *wait)
 	return false;
 }
 
-/* As a rule it is where the search would begin. */
+/* The next member is usually in the next slot. */
 static ALWAYS_INLINE bool reach_next_member(struct wait *wait)
 {
 	if (!wait->last.index || wait->last.index % PAGE_STRIDE >= PAGE_SLOTS)
