@@ -53,6 +53,32 @@ static void time_full_pool(const struct load *roomy)
 	MUST(quay_pool_destroy(load.pool));
 }
 
+static void announce_block(void *unused)
+{
+	quay_will_block();
+	tally_job(unused);
+}
+
+static void submit_announcing(void *argument)
+{
+	const struct load *load = argument;
+	uint64_t before = tally_total();
+
+	for (size_t i = 0; i < load->items; i++)
+		MUST(quay_submit(load->pool, announce_block, NULL));
+	drain_and_count(load, before);
+}
+
+/* Only a job's first hint does anything. The pool is its own, so that later lines meet no thread it adds. */
+static void time_will_block(const struct load *shared)
+{
+	struct load load = *shared;
+
+	MUST(quay_pool_create(&load.config, &load.pool));
+	time_line("submit + will_block + pool_drain, a job", submit_announcing, &load, load.items);
+	MUST(quay_pool_destroy(load.pool));
+}
+
 static void try_until_run(void *pool)
 {
 	uint64_t before = tally_total();
@@ -138,6 +164,7 @@ void time_job_calls(struct load *load)
 	time_line("submit_batch + pool_drain, a job", submit_batch, load, load->items);
 	time_line("submit_wait + pool_drain, a job", submit_wait, load, load->items);
 	time_full_pool(load);
+	time_will_block(load);
 	time_line("try_execute, until it has run", try_until_run, load->pool, 1);
 	time_line("lease_acquire + lease_release, half the threads", acquire_and_release, load, 1);
 	acquire_half(load);

@@ -1,4 +1,4 @@
-/* Tasks, groups, strands, ports, timers and sources. */
+/* Tasks, groups, strands, ports, timers, loops and sources. */
 #include "calls.h"
 #include "tasks.h"
 
@@ -28,6 +28,15 @@ static void submit_and_wait(void *wave)
 	await_each(wave, 0);
 }
 
+static void submit_with_room_and_wait(void *argument)
+{
+	const struct wave *wave = argument;
+
+	for (size_t i = 0; i < wave->count; i++)
+		MUST(quay_task_submit_wait(wave->pool, &wave->tasks[i], QUAY_FOREVER));
+	await_each(wave, 0);
+}
+
 static void schedule_each(const struct wave *wave, uint64_t delay)
 {
 	for (size_t i = 0; i < wave->count; i++)
@@ -40,14 +49,34 @@ static void schedule_and_wait(void *wave)
 	await_each(wave, 0);
 }
 
-static void schedule_and_cancel(void *argument)
+static void cancel_and_await_each(const struct wave *wave)
 {
-	const struct wave *wave = argument;
-
-	schedule_each(wave, FAR_AWAY);
 	for (size_t i = 0; i < wave->count; i++)
 		MUST(quay_task_cancel(&wave->tasks[i]));
 	await_each(wave, -ECANCELED);
+}
+
+static void schedule_and_cancel(void *wave)
+{
+	schedule_each(wave, FAR_AWAY);
+	cancel_and_await_each(wave);
+}
+
+static void reschedule_each(void *argument)
+{
+	const struct wave *wave = argument;
+
+	for (size_t i = 0; i < wave->count; i++)
+		MUST(quay_task_reschedule(&wave->tasks[i], FAR_AWAY));
+}
+
+static void time_reschedule(const struct load *load)
+{
+	struct wave wave = wave_of(load->pool, load->items, (struct quay_task){ .run = do_nothing });
+
+	schedule_each(&wave, FAR_AWAY);
+	time_line("task_reschedule", reschedule_each, &wave, wave.count);
+	cancel_and_await_each(&wave);
 }
 
 static void submit_and_cancel_group(void *argument)
@@ -58,6 +87,56 @@ static void submit_and_cancel_group(void *argument)
 	wave_submit(wave);
 	MUST(quay_group_cancel(wave->tasks->group));
 	MUST(quay_group_wait(wave->tasks->group, QUAY_FOREVER, &status));
+}
+
+static void submit_and_fail_group(void *argument)
+{
+	const struct wave *wave = argument;
+	int status;
+
+	wave_submit(wave);
+	MUST(quay_group_fail(wave->tasks->group, -EIO));
+	MUST(quay_group_wait(wave->tasks->group, QUAY_FOREVER, &status));
+	if (status != -EIO)
+		fail("a failed group reported %d", status);
+}
+
+/* The tasks follow the group in their `user`. A timer keeps it from being empty until every follower is in
+ * place. */
+static void follow_and_wait(void *argument)
+{
+	const struct wave *wave = argument;
+	struct quay_task leader = { .run = do_nothing, .group = wave->tasks->user };
+
+	MUST(quay_task_schedule(wave->pool, &leader, FAR_AWAY, 0));
+	for (size_t i = 0; i < wave->count; i++)
+		MUST(quay_task_submit_after(wave->pool, &wave->tasks[i], leader.group));
+	MUST(quay_task_cancel(&leader));
+	MUST(quay_group_wait(leader.group, QUAY_FOREVER, NULL));
+	await_each(wave, 0);
+}
+
+static void count_range(size_t begin, size_t end, void *unused)
+{
+	for (size_t i = begin; i < end; i++)
+		tally_job(unused);
+}
+
+static void loop_over_items(void *argument)
+{
+	const struct load *load = argument;
+
+	MUST(quay_parallel_for(load->pool, load->items, 0, count_range, NULL));
+}
+
+static void time_loop(struct load *load)
+{
+	uint64_t total = tally_total() + load->items;
+
+	/* Reading the tally would weigh on a call this short, so only one that is not timed is checked. */
+	loop_over_items(load);
+	tally_await(total);
+	time_line("parallel_for, a loop of empty items", loop_over_items, load, 1);
 }
 
 static void make_group(void *unused)
@@ -151,12 +230,18 @@ void time_task_calls(struct load *load)
 	MUST(quay_strand_create(load->pool, &on_strand.strand));
 	MUST(quay_port_create(&to_port.port));
 	time_wave("task_submit + task_wait, a task", submit_and_wait, load, waited);
+	time_wave("task_submit_wait + task_wait, a task", submit_with_room_and_wait, load, waited);
 	time_wave("task_submit + done, a task", wave_through_done, load, with_done);
 	time_wave("task_schedule, due now + task_wait, a task", schedule_and_wait, load, waited);
 	time_wave("task_schedule + task_cancel + task_wait, a task", schedule_and_cancel, load, waited);
+	time_reschedule(load);
 	time_line("group_create + group_destroy", make_group, NULL, 1);
 	time_wave("task_submit + group_wait, a task", wave_through_group, load, grouped);
 	time_wave("task_submit + group_cancel + group_wait, a task", submit_and_cancel_group, load, grouped);
+	time_wave("task_submit + group_fail + group_wait, a task", submit_and_fail_group, load, grouped);
+	time_wave("task_submit_after + task_wait, a task", follow_and_wait, load,
+	          (struct quay_task){ COUNTED_IN_RUN, .user = grouped.group });
+	time_loop(load);
 	time_line("strand_create + strand_destroy", make_strand, load->pool, 1);
 	time_wave("task_submit on a strand + done, a task", wave_through_done, load, on_strand);
 	time_line("port_create + port_destroy", make_port, NULL, 1);
