@@ -26,7 +26,9 @@ driver_archive = static_library(
   'workloads/footprint.c',
   'workloads/gate.c',
   'workloads/hogs.c',
+  'workloads/loop.c',
   'workloads/paced.c',
+  'workloads/recursions.c',
   'workloads/rendezvous.c',
   'workloads/round_trip.c',
   'workloads/server.c',
@@ -53,6 +55,7 @@ quay_adapter = files(
   'quay/calls_on_jobs.c',
   'quay/calls_on_pools.c',
   'quay/calls_on_tasks.c',
+  'quay/fork_join.c',
   'quay/gauges.c',
   'quay/real_work.c',
   'quay/tasks.c',
@@ -74,6 +77,11 @@ if libuv.found()
   drivers += {'libuv': {'sources': 'peers/libuv.c', 'dependencies': libuv}}
 endif
 
+openmp = dependency('openmp', language: 'c', required: false)
+if openmp.found()
+  drivers += {'openmp': {'sources': 'peers/openmp.c', 'dependencies': openmp}}
+endif
+
 bench_cpp = meson.get_compiler('cpp')
 tbb = dependency('tbb', required: false, include_type: 'system')
 if tbb.found()
@@ -84,6 +92,10 @@ if bench_cpp.has_header('concurrentqueue/blockingconcurrentqueue.h')
 endif
 if bench_cpp.has_header('boost/asio/thread_pool.hpp')
   drivers += {'asio': {'sources': 'peers/asio.cpp'}}
+endif
+# Task groups came with Taskflow 4.
+if bench_cpp.has_header('taskflow/core/task_group.hpp')
+  drivers += {'taskflow': {'sources': 'peers/taskflow.cpp', 'cpp_std': 'c++20'}}
 endif
 
 default_drivers = []
@@ -98,7 +110,7 @@ foreach name, driver : drivers
     driver['sources'],
     dependencies: [driver_dep, driver.get('dependencies', [])],
     # Header-only peers are compiled here, and must not be slowed by their assertions.
-    override_options: ['cpp_std=c++17', 'b_ndebug=true'],
+    override_options: ['cpp_std=' + driver.get('cpp_std', 'c++17'), 'b_ndebug=true'],
     build_by_default: by_default,
   )
   if by_default

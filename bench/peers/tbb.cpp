@@ -1,8 +1,11 @@
-// oneTBB: task_arena::enqueue for plain jobs, and task_group for fork and join.
-#include "driver.h"
-#include "peer.h"
+// oneTBB: task_arena::enqueue for plain jobs, parallel_invoke and task_group for fork and join, and
+// parallel_for.
+#include "fork_join.h"
+#include "workloads.h"
 
 #include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/parallel_invoke.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
@@ -31,13 +34,36 @@ void peer_submit(peer *peer, peer_fn fn, void *arg)
 	peer->arena.enqueue([fn, arg] { fn(arg); });
 }
 
-// The calling thread joins the workers, as it does wherever oneTBB waits for a group.
-static void measure_in_arena(void (*wave)(void *), uint64_t size, uint64_t jobs)
-{
-	uint64_t workers = option("max_threads", 1);
+// For work that is waited for. The calling thread takes part, and counts as one of the threads.
+static tbb::task_arena *joined_arena;
 
-	allow_workers(workers);
-	tbb::task_arena(static_cast<int>(workers) + 1).execute([&] { measure_waves(wave, &size, jobs); });
+static void start_executor()
+{
+	uint64_t threads = positive_option("max_threads", 0);
+
+	allow_workers(threads - 1);
+	joined_arena = new tbb::task_arena(static_cast<int>(threads));
+}
+
+static uint64_t solve_root(solver solve, uint64_t problem)
+{
+	return joined_arena->execute([=] { return solve(problem); });
+}
+
+static inline uint64_t sum_of_two(solver solve, uint64_t forked, uint64_t own)
+{
+	tbb::parallel_invoke([&] { forked = solve(forked); }, [&] { own = solve(own); });
+	return forked + own;
+}
+
+static inline uint64_t sum_of_all(solver solve, uint64_t *problems, size_t count)
+{
+	tbb::task_group group;
+
+	for (size_t i = 1; i < count; i++)
+		group.run([=] { problems[i] = solve(problems[i]); });
+	group.run_and_wait([=] { problems[0] = solve(problems[0]); });
+	return sum_of(problems, count);
 }
 
 static void fan_out(void *jobs)
@@ -53,27 +79,20 @@ WORKLOAD(fan_out)
 {
 	uint64_t jobs = option("jobs", 1);
 
-	measure_in_arena(fan_out, jobs, jobs);
+	start_executor();
+	joined_arena->execute([&] { measure_waves(fan_out, &jobs, jobs); });
 }
 
-static void fork_join(uint64_t depth)
+template <typename Partitioner> static void run_loop(size_t items)
 {
-	if (depth == 0) {
-		tally_job(nullptr);
-		return;
-	}
-
-	tbb::task_group group;
-
-	group.run([depth] { fork_join(depth - 1); });
-	fork_join(depth - 1);
-	group.wait();
+	tbb::parallel_for(
+	        size_t{ 0 }, items, [](size_t item) { loop_item(item); }, Partitioner());
 }
 
-WORKLOAD(fork_join)
+WORKLOAD(loop)
 {
-	uint64_t depth = option("depth", 1);
+	auto *run = option("static", 0) ? run_loop<tbb::static_partitioner> : run_loop<tbb::auto_partitioner>;
 
-	measure_in_arena([](void *levels) { fork_join(*static_cast<uint64_t *>(levels)); }, depth,
-	                 UINT64_C(1) << depth);
+	start_executor();
+	joined_arena->execute([run] { measure_loop(run); });
 }

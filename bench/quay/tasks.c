@@ -112,56 +112,6 @@ WORKLOAD(strands)
 	measure_waves(wave_through_done, &wave, wave.count);
 }
 
-struct branch {
-	struct quay_task task;
-	struct quay_pool *pool;
-	uint64_t depth;
-};
-
-static void run_branch(struct quay_task *task);
-
-static void fork_join(struct quay_pool *pool, uint64_t depth)
-{
-	if (depth == 0) {
-		tally_job(NULL);
-		return;
-	}
-
-	struct branch forked = { .task.run = run_branch, .pool = pool, .depth = depth - 1 };
-
-	MUST(quay_group_create(&forked.task.group));
-	MUST(quay_task_submit(pool, &forked.task));
-	fork_join(pool, depth - 1);
-	await_group(forked.task.group);
-	MUST(quay_group_destroy(forked.task.group));
-}
-
-static void run_branch(struct quay_task *task)
-{
-	const struct branch *branch = (struct branch *)task;
-
-	fork_join(branch->pool, branch->depth);
-}
-
-static void run_tree(void *argument)
-{
-	struct branch *root = argument;
-	int status;
-
-	MUST(quay_task_submit(root->pool, &root->task));
-	MUST(quay_task_wait(&root->task, QUAY_FOREVER, &status));
-	MUST(status);
-}
-
-WORKLOAD(fork_join)
-{
-	struct branch root = { .task.run = run_branch,
-		               .pool = as_pool(start_pool()),
-		               .depth = option("depth", 1) };
-
-	measure_waves(run_tree, &root, UINT64_C(1) << root.depth);
-}
-
 static struct wave pending;
 
 static void end_timer(struct quay_task *task, int status)

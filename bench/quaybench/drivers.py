@@ -30,13 +30,13 @@ def _words(kind: str, options: Options) -> list[str]:
 class Process:
     """A driver, which answers each run with a line of JSON."""
 
-    def __init__(self, command: list[str], cpus: int) -> None:
+    def __init__(self, command: list[str], cpus: int, environment: dict[str, str]) -> None:
         self.kinds_run: set[str] = set()
         self._errors = tempfile.TemporaryFile("w+", errors="replace")
         try:
             self._child = subprocess.Popen(
                 command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._errors,
-                preexec_fn=lambda: os.sched_setaffinity(0, CPUS[:cpus]))
+                env=environment | os.environ, preexec_fn=lambda: os.sched_setaffinity(0, CPUS[:cpus]))
         except OSError as error:
             self._errors.close()
             raise RunFailed(f"could not start: {error.strerror}") from None
@@ -92,7 +92,8 @@ class Drivers(ExitStack):
         timeout = self._timeout + 2 * options["time"] / (1000 * MS)
         if peer.on_jvm:
             return self._run_on_jvm(peer, workload, options, timeout)
-        process = Process([str(self._folder / peer.driver), *_words(workload.kind, options)], workload.cpus)
+        process = Process([str(self._folder / peer.driver), *_words(workload.kind, options)], workload.cpus,
+                          peer.environment)
         try:
             return process.answer(timeout)
         finally:
@@ -101,7 +102,7 @@ class Drivers(ExitStack):
     def _run_on_jvm(self, peer: Peer, workload: Workload, options: Options, timeout: float) -> Metrics:
         key = (peer.name, workload.cpus)
         if key not in self._jvms:
-            self._jvms[key] = Process([str(self._folder / peer.driver)], workload.cpus)
+            self._jvms[key] = Process([str(self._folder / peer.driver)], workload.cpus, peer.environment)
             self.callback(self._jvms[key].close)
         jvm = self._jvms[key]
         try:

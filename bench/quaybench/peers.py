@@ -21,6 +21,8 @@ class Peer:
     options: Options = field(default_factory=dict)
     role: Role = Role.RIVAL
     on_jvm: bool = False
+    optional: bool = False  # results may be published without it
+    environment: dict[str, str] = field(default_factory=dict)
 
 
 def _quay(name: str, label: str, **options: int) -> Peer:
@@ -29,6 +31,12 @@ def _quay(name: str, label: str, **options: int) -> Peer:
 
 def _native(name: str, label: str, driver: str = "", **options: int) -> Peer:
     return Peer(name, label, Path(f"driver-{driver or name}"), options)
+
+
+def _openmp(name: str, label: str, **options: int) -> Peer:
+    # Unbound, two of its threads may share a CPU, and then each spins through the other's turn.
+    return Peer(name, label, Path("driver-openmp"), options, optional=True,
+                environment={"OMP_PROC_BIND": "true"})
 
 
 def _jvm(name: str, label: str) -> Peer:
@@ -55,12 +63,22 @@ PEERS = {peer.name: peer for peer in (
     _jvm("forkjoin", "ForkJoinPool"),
     _jvm("jboss", "JBoss EQE"),
     _native("mutex", "mutex pool", "example"),
+    _native("tbb-static", "oneTBB, static", "tbb", static=1),
+    _openmp("openmp", "OpenMP"),
+    _openmp("openmp-cyclic", "OpenMP, cyclic", cyclic=1),
+    _openmp("openmp-dynamic", "OpenMP, dynamic", dynamic=1),
+    _openmp("openmp-guided", "OpenMP, guided", guided=1),
+    Peer("taskflow", "Taskflow", Path("driver-taskflow"), optional=True),
 )}
 
 GENERAL = ("moodycamel", "tbb", "asio", "glib", "rayon", "tokio", "jetty", "forkjoin", "jboss", "mutex")
 GROWING = ("glib", "tokio-blocking", "jetty", "jboss")
 # For blocking work. The mutex pool cannot grow, so it starts with the most threads that the others may have.
 ELASTIC = (*GROWING, "mutex")
+FORKING = ("tbb", "rayon", "openmp", "taskflow")
+# Skewed loops leave out the schedules that begin with a thread's whole share, which is then most of the work.
+EVEN_LOOPS = ("tbb", "tbb-static", "openmp", "openmp-dynamic", "openmp-guided")
+SKEWED_LOOPS = ("tbb", "openmp-cyclic", "openmp-dynamic")
 
 
 def native(names: tuple[str, ...]) -> tuple[str, ...]:

@@ -48,8 +48,9 @@ def check(results: Results, filtered: bool) -> None:
         raise Unfit("--publish takes neither --peer nor --adapter")
     if results.rounds < LEAST_ROUNDS:
         raise Unfit(f"--publish needs {LEAST_ROUNDS} rounds or more")
-    if results.missing:
-        raise Unfit(f"--publish needs every peer; not built: {', '.join(p.name for p in results.missing)}")
+    needed = [peer.name for peer in results.missing if not peer.optional]
+    if needed:
+        raise Unfit(f"--publish needs every peer that is not optional; not built: {', '.join(needed)}")
 
 
 def rewrite(results: Results, page: Path = PAGE) -> None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from .model import CPU, LEVEL, MEMORY, P99_US, THREADS, Bound, Metric, Row, Times, Workload
-from .peers import GROWING
+from .peers import FORKING, GROWING
 from .real import REAL
 from .results import Results, Verdict
 from .rounds import Entry
@@ -108,16 +108,18 @@ def _by_peer(corner: str, rankings: list[tuple[str, Row, list[Entry]]]) -> str:
 
 def every_peer(results: Results) -> str:
     """The first row of each workload that several peers ran. Real work has its own table."""
-    by_unit: dict[str, list[tuple[str, Row, list[Entry]]]] = {}
+    by_kind: dict[str, list[tuple[str, Row, list[Entry]]]] = {}
     for workload in FIXED:
         row = workload.rows[0]
         ranking = results.ranking(workload, row)
-        if workload not in REAL and workload.takes_adapters and len(ranking) > 1:
+        if workload.peers == ("quay", *FORKING) and len(ranking) > 1:
+            by_kind.setdefault(f"fork and join ({row.metric.unit})", []).append((workload.name, row, ranking))
+        elif workload not in REAL and workload.takes_adapters and len(ranking) > 1:
             if row.metric.higher_is_better:
-                by_unit.setdefault(row.metric.unit, []).append((workload.name, row, ranking))
+                by_kind.setdefault(row.metric.unit, []).append((workload.name, row, ranking))
             else:
-                by_unit.setdefault("time", []).append((f"{workload.name} ({row.metric.unit})", row, ranking))
-    return paragraphs(_by_peer(unit, rankings) for unit, rankings in by_unit.items())
+                by_kind.setdefault("time", []).append((f"{workload.name} ({row.metric.unit})", row, ranking))
+    return paragraphs(_by_peer(kind, rankings) for kind, rankings in by_kind.items())
 
 
 def _sweep_row(results: Results, sweep: Sweep, row: Row) -> str:

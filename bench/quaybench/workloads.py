@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from .model import (ARM, BYTES, CALL, CANCEL, CPU, ELAPSED, LEVEL, MS, P50_NS, P50_US, P99_US, RATE, SUBMIT,
                     THREADS, US, Bound, Limit, Metric, Row, Sizing, Times, Workload)
-from .peers import ELASTIC, GENERAL, GROWING
+from .peers import ELASTIC, EVEN_LOOPS, FORKING, GENERAL, GROWING, SKEWED_LOOPS
 from .real import REAL
 
 ALL = ("quay", *GENERAL)
@@ -13,6 +13,7 @@ SLEEPING_CPU = 0.5
 # How far a row that has no aim of its own may fall behind its record.
 ALLOWED_SLIP = 0.1
 JOBS_A_SECOND = replace(RATE, unit="jobs/s", scale=1e-6)
+LOOPS = Metric("loops", "loops/s", higher_is_better=True)
 
 
 def _kept(title: str, metric: Metric, record: Bound, against: tuple[str, ...] | None = None,
@@ -45,6 +46,26 @@ def _quay_only(name: str, kind: str, *rows: Row, stretch: float = 1, **options: 
 
 def _versus(rival: str, name: str, kind: str, *rows: Row, **options: int) -> Workload:
     return Workload(name, kind, ("quay", rival), rows, options, takes_adapters=False)
+
+
+def _forking(name: str, kind: str, title: str, floor: Bound = Times(2), **options: int) -> Workload:
+    return Workload(name, kind, ("quay", *FORKING), (Row(title, RATE, Times(3), floor),), options,
+                    takes_adapters=False)
+
+
+def _loop(label: str, work: int, items: int, skewed: bool, rested: bool) -> Workload:
+    name = f"loop-{label.replace(' ', '').replace('µ', 'u')}{'-skewed' * skewed}{'-rested' * rested}"
+    title = f"a parallel loop of {label}, {'skewed' if skewed else 'even'}{', after a rest' * rested}"
+    return Workload(name, "loop", ("quay", *(SKEWED_LOOPS if skewed else EVEN_LOOPS)),
+                    (Row(title, LOOPS, Times(1.1), Times(0.95)),),
+                    {"work": work, "items": items, "skewed": int(skewed), "rest": 10 * MS * rested},
+                    # Only the shortest may be done sooner by fewer threads.
+                    Sizing.BUSY if work < MS else Sizing.COMPUTING,
+                    stretch=1.5 if rested or work > MS else 0.7, takes_adapters=False)
+
+
+def _loops(label: str, work: int, items: int, rests: tuple[bool, ...] = (False, True)) -> list[Workload]:
+    return [_loop(label, work, items, skewed, rested) for rested in rests for skewed in (False, True)]
 
 
 def _strands(count: int, record: float) -> Workload:
@@ -130,10 +151,14 @@ POOL = (
 )
 
 TASKS = (
-    _versus("tbb", "fan-out", "fan_out",
-            Row("a group of 10,000 tasks, and its wait", RATE, Times(3), Times(2)), jobs=10_000),
-    _versus("tbb", "fork-join", "fork_join",
-            Row("recursive fork and join, 14 deep", RATE, Times(3), Times(2)), depth=14),
+    _forking("fan-out", "fan_out", "a group of 10,000 tasks, and its wait", jobs=10_000),
+    _forking("fibonacci", "fibonacci", "Fibonacci of 27, by fork and join", n=27),
+    _forking("skynet", "skynet", "skynet: ten children each, 100,000 leaves", depth=5),
+    _forking("n-queens", "queens", "10 queens, a task for each board", Times(1), queens=10),
+    *_loops("25 µs", 25 * US, items=250),
+    *_loops("1 ms", MS, items=1000),
+    # Waking the threads is too small a part of this one to show.
+    *_loops("100 ms", 100 * MS, items=10_000, rests=(False,)),
     _strands(1, 3.39),
     _strands(64, 2.39),
     _strands(10_000, 6),

@@ -129,7 +129,8 @@ class RealWork(BenchTest):
                                  (("compute", "pools=17"), "pools"), (("waiters",), "max_threads"),
                                  (("server", "long_percent=95"), "long_percent"),
                                  (("compress", f"root={empty}"), empty),
-                                 (("walk", f"root={empty}/no"), empty)):
+                                 (("walk", f"root={empty}/no"), empty), (("queens", "queens=15"), "queens"),
+                                 (("loop", "items=0"), "items")):
                 with self.subTest(words):
                     done = self.drive("quay", *words)
                     self.assertEqual(done.returncode, 1)
@@ -204,6 +205,7 @@ class Publishing(unittest.TestCase):
 
     def test_only_a_whole_and_fair_run_is_published(self) -> None:
         publish.check(self.results("all"), filtered=False)
+        publish.check(self.results("all", missing=("taskflow", "openmp")), filtered=False)
         for results, filtered in ((self.results("jobs"), False), (self.results("all"), True),
                                   (self.results("all", rounds=4), False),
                                   (self.results("all", missing=("tbb",)), False)):
@@ -245,6 +247,7 @@ class Smoke(BenchTest):
     def test_every_peer_that_is_built_runs(self) -> None:
         self.assert_all_ran(self.measure("--workload", "flood-4,round-trip,sleeps",
                                          "--workload", "feed-strands-100k,walk,waiters",
+                                         "--workload", "fan-out,n-queens,loop-1ms,loop-1ms-skewed",
                                          "--adapter", str(QUAY_BENCH.parent / "driver-example")))
 
 

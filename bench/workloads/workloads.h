@@ -53,6 +53,10 @@ struct timers {
 void measure_timers(const struct timers *timers, size_t count);
 void timer_ended(size_t timer, bool fired);
 
+/* Times an executor's parallel loop, which calls loop_item() once for each number below `items`. */
+void measure_loop(void (*run)(size_t items));
+void loop_item(size_t item);
+
 /* The tree of real files, and what reads them. An error fails the run. */
 const char *files_root(void);
 int open_file(const char *path);

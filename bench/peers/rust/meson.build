@@ -19,4 +19,4 @@ rust_peers = custom_target(
   ],
 )
 # It takes a minute to compile, so only those who ask for it get it.
-drivers += {'rust': {'sources': rust_peers, 'by_default': false}}
+drivers += {'rust': {'sources': [files('rayon.c'), rust_peers], 'by_default': false}}
