@@ -59,6 +59,7 @@ quay_adapter = files(
   'quay/gauges.c',
   'quay/real_work.c',
   'quay/tasks.c',
+  'quay/ticks.c',
 )
 drivers = {
   'quay': {'sources': quay_adapter, 'dependencies': quay_dep},

@@ -70,6 +70,15 @@ static inline uint64_t sum_of_all(solver solve, uint64_t *problems, size_t count
 	return sum;
 }
 
+void recurse_until(struct quay_pool *busy_pool, uint64_t time)
+{
+	struct recursion recursion = fibonacci_recursion();
+
+	pool = busy_pool;
+	while (now() < time)
+		solve_and_check(recursion, solve_root, fibonacci);
+}
+
 static void run_range(size_t begin, size_t end, void *unused)
 {
 	(void)unused;

@@ -26,4 +26,7 @@ void wave_through_done(void *wave);
 void wave_through_group(void *wave);
 void wave_through_port(void *wave);
 
+/* Has the pool compute Fibonacci numbers by fork and join, one after another, until `time`. */
+void recurse_until(struct quay_pool *pool, uint64_t time);
+
 #endif

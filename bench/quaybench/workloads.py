@@ -68,6 +68,12 @@ def _loops(label: str, work: int, items: int, rests: tuple[bool, ...] = (False, 
     return [_loop(label, work, items, skewed, rested) for rested in rests for skewed in (False, True)]
 
 
+def _ticks(load: str, title: str, **options: int) -> Workload:
+    """The target is 100 µs, and the job that the timer may have to wait for."""
+    row = Row(f"a 1 ms timer beside {title}, p99", P99_US, Limit(100 + options.get("job_time", 0) / US))
+    return _quay_only(f"ticks-{load}", f"ticks_{load}", row, stretch=5, **options)
+
+
 def _strands(count: int, record: float) -> Workload:
     return _versus("asio", f"strands-{count}", "strands",
                    _kept(f"tasks in turn on {count:,} strand{'s' * (count > 1)}", RATE, Times(record)),
@@ -168,6 +174,10 @@ TASKS = (
             _kept("the same: cancel, until each is back", CANCEL, Times(0.22)), timers=100_000),
     _versus("asio", "timers-firing", "timers", _kept("1000 timers: lateness, p99", P99_US, Times(0.51)),
             timers=1000, fire=1),
+    _ticks("backlog", "a backlog of 10 µs jobs", job_time=10 * US),
+    _ticks("recursion", "a recursion", n=27),
+    _ticks("timeouts", "100,000 cancels a second", per_second=100_000),
+    _ticks("distant", "a million distant timers", timers=1_000_000),
     _overhead("recording", "flood with record_latency", "quay-recording", 0.96),
 )
 

@@ -130,7 +130,7 @@ class RealWork(BenchTest):
                                  (("server", "long_percent=95"), "long_percent"),
                                  (("compress", f"root={empty}"), empty),
                                  (("walk", f"root={empty}/no"), empty), (("queens", "queens=15"), "queens"),
-                                 (("loop", "items=0"), "items")):
+                                 (("loop", "items=0"), "items"), (("ticks_distant", "timers=0"), "timers")):
                 with self.subTest(words):
                     done = self.drive("quay", *words)
                     self.assertEqual(done.returncode, 1)
