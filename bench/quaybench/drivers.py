@@ -72,6 +72,9 @@ class Process:
         return lines[-1] if lines else f"ended with status {status} and no answer"
 
     def close(self) -> None:
+        # A JVM that failed is closed then, and again at the end.
+        if self._errors.closed:
+            return
         with self._errors, self._child:
             self._child.kill()
 
