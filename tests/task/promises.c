@@ -20,22 +20,30 @@ static void make_kinds(struct quay_pool *pool)
 	kinds[3].done = spy_done;
 }
 
-static void submit_all_kinds(struct quay_pool *pool, bool timed)
+enum way {
+	QUEUED,
+	TIMED,
+	TIMED_WITHOUT_GROUP
+};
+
+static void submit_all_kinds(struct quay_pool *pool, enum way way)
 {
 	for (size_t i = 0; i < CAPACITY; i++) {
 		spies[i].task = kinds[i % COUNT_OF(kinds)];
-		assert_ok(timed ? quay_task_schedule(pool, waited(&spies[i]), QUAY_US(i % 100), 0)
-		                : quay_task_submit(pool, waited(&spies[i])));
+		if (way == TIMED_WITHOUT_GROUP)
+			spies[i].task.group = NULL;
+		assert_ok(way != QUEUED ? quay_task_schedule(pool, waited(&spies[i]), QUAY_US(i % 100), 0)
+		                        : quay_task_submit(pool, waited(&spies[i])));
 	}
 }
 
 static void take_all_back(struct quay_pool *pool)
 {
 	for (size_t i = 0; i < CAPACITY; i++)
-		if (!spies[i].task.done)
-			assert_ok(task_status(&spies[i].task));
-	while (quay_group_wait(kinds[3].group, QUAY_US(100), NULL))
-		quay_port_dispatch(kinds[3].port);
+		assert_ok(spies[i].task.done ? port_status(&spies[i]) : task_status(&spies[i].task));
+	for (size_t i = 0; i < CAPACITY; i++)
+		spies[i].dones = 0;
+	assert_ok(quay_group_wait(kinds[3].group, PATIENCE, NULL));
 	drain(pool);
 }
 
@@ -59,7 +67,7 @@ Test(promises, a_fixed_pool_allocates_nothing_for_tasks_timers_or_samples)
 	uint64_t before = acquisitions();
 
 	for (int round = 0; round < 6; round++) {
-		submit_all_kinds(pool, round % 2);
+		submit_all_kinds(pool, round % 2 ? TIMED : QUEUED);
 		gate_open(&gate);
 		take_all_back(pool);
 		submit_many(pool, CAPACITY, do_nothing, NULL);
@@ -78,7 +86,7 @@ Test(promises, submit_makes_no_call_but_a_futex_wake)
 	make_kinds(pool);
 	for (enum call call = 0; call < CALL_KINDS; call++)
 		before[call] = seam_calls_here(call);
-	submit_all_kinds(pool, false);
+	submit_all_kinds(pool, QUEUED);
 	for (enum call call = 0; call < CALL_KINDS; call++)
 		if (call != CALL_WAKE)
 			assert_eq(seam_calls_here(call), before[call]);
@@ -121,7 +129,8 @@ Test(promises, a_frozen_user_of_the_same_group_strand_and_timers_stalls_no_submi
 
 		await(laps > before);
 		freeze(errand_tid(&churner));
-		submit_all_kinds(pool, round % 2);
+		/* A timer that joins a group takes its lock. */
+		submit_all_kinds(pool, round % 2 ? TIMED_WITHOUT_GROUP : QUEUED);
 		thaw();
 		take_all_back(pool);
 	}
