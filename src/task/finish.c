@@ -80,6 +80,19 @@ uint64_t tend_timers(struct quay_pool *pool, uint64_t now, bool stopping)
 	return next;
 }
 
+/* Its `done` keeps its turn, so the strand goes ahead of the backlog in its place. */
+static struct quay_task *drop_in_place(struct quay_pool *pool, struct sighting seen, uint32_t why)
+{
+	struct quay_strand *strand = slot_strand(pool_slots(pool), seen.index);
+	_Atomic uint32_t *pins = pin(PIN_STRAND, strand);
+	struct quay_task *task = slot_take(seen.slot, seen.word, seen.word | why);
+
+	if (task)
+		strand_promote(strand);
+	unpin(pins);
+	return task;
+}
+
 void task_drop_from_slot(struct quay_pool *pool, struct sighting seen, uint32_t why)
 {
 	struct admission *admission = &pool->sched.admission;
@@ -91,7 +104,8 @@ void task_drop_from_slot(struct quay_pool *pool, struct sighting seen, uint32_t 
 	if (!is_timer)
 		admission_begin_exempt(admission);
 
-	struct quay_task *task = slot_take(seen.slot, seen.word, stays ? seen.word | why : SLOT_EMPTY);
+	struct quay_task *task =
+	        stays ? drop_in_place(pool, seen, why) : slot_take(seen.slot, seen.word, SLOT_EMPTY);
 	if (!task) {
 		if (!is_timer)
 			admission_end_exempt(admission);
@@ -158,6 +172,7 @@ int quay_port_dispatch(struct quay_port *port)
 	if (error)
 		return error;
 
+	dispatch.frame.later = &dispatch.tasks;
 	current_frame = &dispatch.frame;
 	pthread_cleanup_push(end_dispatch, &dispatch);
 	call_each_done(&dispatch);

@@ -13,6 +13,7 @@ struct frame {
 	struct quay_strand *strand;
 	struct quay_group *group;
 	uint32_t to_leave, announced; /* members of `group` that are back, and still counted in it */
+	struct link *later; /* in a port's dispatch, the tasks whose `done` comes after this one's */
 	struct frame *outer;
 };
 

@@ -67,6 +67,10 @@ static ALWAYS_INLINE bool may_run(struct wait *wait)
 
 	const struct worker_view *view = worker_view(wait->worker);
 	uintptr_t limit = atom_load(&view->stack_limit, relaxed);
+	/* The manager has yet to tell a new worker. */
+	if (unlikely(!limit))
+		limit = thread_stack_limit(pthread_self());
+
 	size_t left = (uintptr_t)__builtin_frame_address(0) - limit;
 	return likely(left >= MAX((view->stack_top - limit) / STACK_PART_KEPT, MIN_STACK_LEFT)) ||
 	       must_use_short_stack(wait, left);
@@ -172,9 +176,14 @@ static void sleep_on(struct wait *wait, struct event *event, uint32_t key)
 
 static bool caller_is_in(const struct quay_group *group)
 {
-	for (const struct frame *frame = current_frame; frame; frame = frame->outer)
-		if (group && frame->group == group && (frame->task || frame->to_leave))
+	for (const struct frame *frame = current_frame; group && frame; frame = frame->outer) {
+		if (frame->group == group && (frame->task || frame->to_leave))
 			return true;
+		for (struct link *link = frame->later ? frame->later->next : NULL; link != frame->later;
+		     link = link->next)
+			if (task_of(link, in_line)->group == group)
+				return true;
+	}
 	return false;
 }
 

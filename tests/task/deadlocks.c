@@ -194,3 +194,21 @@ Test(deadlocks, in_a_dispatch_for_the_group_of_its_task)
 	assert_ok(quay_group_destroy(own_group));
 	assert_ok(quay_port_destroy(port));
 }
+
+Test(deadlocks, or_of_a_later_task_of_the_same_dispatch)
+{
+	struct quay_port *port = new_port();
+
+	pool = create(sized(1, 1));
+	attempt = wait_for_own_group;
+	attempt_timeout = PATIENCE;
+	caller.task = (struct quay_task){ .done = done_attempt, .port = port };
+	awaited.task = (struct quay_task){ .group = own_group = new_group(), .port = port };
+	assert_ok(quay_task_submit(pool, waited(&caller)));
+	assert_ok(quay_task_submit(pool, called_back(&awaited)));
+	destroy(pool);
+	assert_eq(quay_port_dispatch(port), 2);
+	assert_eq(result, -EDEADLK);
+	assert_ok(quay_group_destroy(own_group));
+	assert_ok(quay_port_destroy(port));
+}
