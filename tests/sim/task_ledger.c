@@ -7,6 +7,9 @@
 
 struct errands errands;
 
+/* A thread that is running its cleanup handlers must not exit again. */
+static _Thread_local bool is_exiting;
+
 static int number_of(const struct errand *errand)
 {
 	return (int)(errand - errands.all);
@@ -14,12 +17,30 @@ static int number_of(const struct errand *errand)
 
 void errands_reset(struct rig *rig)
 {
-	errands.count = errands.out = errands.back.value = 0;
+	errands.count = errands.out = errands.back.value = errands.timer_calls = 0;
+	errands.stop_met_timer = errands.done_may_exit = false;
 	rig->has_other_work = true;
 }
 
-static void let_go(struct errand *errand)
+struct errand *any_errand(void)
 {
+	return &errands.all[sim_between(0, errands.count - 1)];
+}
+
+static bool is_member(const struct errand *errand, const struct team *team)
+{
+	return errand->team == team && errand->in_group;
+}
+
+static bool came_before(const struct errand *errand, uint64_t time)
+{
+	return errand->accepted_at && errand->accepted_at <= time;
+}
+
+static void let_go(void *arg)
+{
+	struct errand *errand = arg;
+
 	if (--errand->holds == 0)
 		free(errand->task);
 }
@@ -32,11 +53,47 @@ static void check_strand_order(const struct errand *errand)
 		          "order: task %d overtook task %d on a strand", number_of(other), number_of(errand));
 }
 
+/* Those that were in the group before the follower was offered are over, and it sees what they wrote. */
+static void check_leaders(const struct errand *follower)
+{
+	for_each_errand (leader) {
+		if (!is_member(leader, follower->after) || !came_before(leader, follower->offered_at))
+			continue;
+		sim_check(!leader->is_running && (leader->is_back || !leader->has_done),
+		          "order: task %d ran before task %d, which it follows", number_of(follower),
+		          number_of(leader));
+		leader->most_runs = leader->runs;
+		sim_read(&leader->output);
+	}
+}
+
+static void check_time(struct errand *timer)
+{
+	uint64_t due = timer->moving_to ? MIN(timer->due, timer->moving_to) : timer->due;
+
+	timer->started_at = quay_now();
+	sim_check(timer->started_at >= due, "timer %d ran early", number_of(timer));
+	timer->due = due + timer->period;
+}
+
+static void check_interrupt(const struct errand *errand)
+{
+	bool is_cancelled = errand->is_cancelled;
+
+	if (quay_interrupted())
+		sim_check(errand->may_be_cancelled || errand->rig->may_be_aborting,
+		          "task %d was interrupted without cause", number_of(errand));
+	else
+		sim_check(!is_cancelled, "task %d was cancelled, and runs on uninterrupted",
+		          number_of(errand));
+}
+
 static void end_run(void *arg)
 {
 	struct errand *errand = arg;
 
 	sim_note("ends task %d", number_of(errand));
+	is_exiting |= !errand->has_returned;
 	sim_write(&errand->output);
 	errand->is_running = false;
 	if (errand->on_strand)
@@ -59,39 +116,58 @@ static void run(struct quay_task *task)
 			check_strand_order(errand);
 	}
 	errand->is_running = true;
+	errand->has_returned = false;
 	errand->runs++;
-	sim_check(!errand->due || quay_now() >= errand->due + (uint64_t)(errand->runs - 1) * errand->period,
-	          "timer %d ran early", number_of(errand));
+	if (errand->after)
+		check_leaders(errand);
+	if (errand->due)
+		check_time(errand);
 	pthread_cleanup_push(end_run, errand);
 	errand->body(errand);
+	check_interrupt(errand);
+	errand->has_returned = true;
 	pthread_cleanup_pop(true);
+}
+
+/* A follower's group always empties before the pool does, unless the stop met a call that was adding to it.
+ */
+static bool stop_may_drop(const struct errand *errand)
+{
+	return errand->due && errand->rig->may_be_stopping &&
+	       (!errand->after || errands.timer_calls || errands.stop_met_timer);
 }
 
 static void note_back(struct errand *errand, int status)
 {
-	const struct rig *rig = errand->rig;
-	bool may_be_dropped = errand->may_be_cancelled ||
-	                      (errand->in_group && errand->team->may_be_cancelled) || rig->may_be_aborting ||
-	                      (errand->due && rig->may_be_stopping);
+	bool may_be_dropped =
+	        errand->may_be_cancelled || errand->rig->may_be_aborting || stop_may_drop(errand);
 
 	sim_note("has task %d back, with %d", number_of(errand), status);
 	sim_check(!errand->is_back && !errand->is_running,
 	          "exactly once: task %d came back twice, or too soon", number_of(errand));
 	sim_check(status == 0 ? errand->runs == 1 && !errand->period
 	                      : (errand->period || !errand->runs) &&
-	                                (status == -ECANCELED ? may_be_dropped : errand->task->deadline != 0),
+	                                (status == -ECANCELED ? may_be_dropped : errand->deadline != 0),
 	          "exactly once: task %d came back with %d after %d runs", number_of(errand), status,
 	          errand->runs);
 	sim_read(&errand->output);
 	errand->is_back = true;
+	errand->status = status;
 	errands.out--;
 	let_go(errand);
 	sim_count_add(&errands.back, 1);
+	sim_check(status != -ETIMEDOUT || quay_now() > errand->deadline,
+	          "task %d was shed before its deadline", number_of(errand));
 }
 
 static void done(struct quay_task *task, int status)
 {
 	note_back(task->user, status);
+	if (errands.done_may_exit && quay_current_pool() && !is_exiting && sim_one_in(16)) {
+		sim_note("exits");
+		is_exiting = true;
+		pthread_exit(NULL);
+	}
 }
 
 void errand_set_done(struct errand *errand, bool has_done)
@@ -123,20 +199,27 @@ static void begin_offer(struct errand *errand)
 	sim_note("offers task %d", number_of(errand));
 	errand->on_strand = errand->task->strand;
 	errand->in_group = errand->task->group;
-	errand->most_runs = errand->period ? INT_MAX : 1;
+	errand->deadline = errand->task->deadline;
+	errand->most_runs = errand->in_group && errand->team->has_failed ? 0 : errand->period ? INT_MAX : 1;
+	errand->may_be_cancelled =
+	        errand->in_group && (errand->team->cancels_under_way || errand->team->may_have_failed);
+	errands.timer_calls += errand->due != 0;
 	errand->offered_at = ++errand->rig->clock;
 	errands.out++;
 	sim_write(&errand->input);
 }
 
-static bool end_offer(struct errand *errand, int error)
+/* `when_full` is what the call gives if there is no room, or 0 if it cannot be refused for that. */
+static bool end_offer(struct errand *errand, int error, int when_full)
 {
 	sim_note("is answered %d", error);
+	errands.timer_calls -= errand->due != 0;
+	errands.stop_met_timer |= errand->due && errand->rig->may_be_stopping;
 	if (!error) {
 		errand->accepted_at = ++errand->rig->clock;
 		return true;
 	}
-	sim_check(error == -EAGAIN || (error == -ESHUTDOWN && errand->rig->may_be_stopping),
+	sim_check(error == when_full || (error == -ESHUTDOWN && errand->rig->may_be_stopping),
 	          "a task was refused with %d", error);
 	sim_check(!errand->runs && !errand->is_back, "exactly once: task %d ran, and was refused",
 	          number_of(errand));
@@ -149,7 +232,23 @@ static bool end_offer(struct errand *errand, int error)
 bool errand_submit(struct errand *errand)
 {
 	begin_offer(errand);
-	return end_offer(errand, quay_task_submit(errand->rig->pool, errand->task));
+	return end_offer(errand, quay_task_submit(errand->rig->pool, errand->task), -EAGAIN);
+}
+
+bool errand_submit_wait(struct errand *errand, uint64_t timeout)
+{
+	int when_full = timeout != QUAY_FOREVER ? -ETIMEDOUT : quay_current_pool() ? -EDEADLK : 0;
+
+	begin_offer(errand);
+	return end_offer(errand, quay_task_submit_wait(errand->rig->pool, errand->task, timeout), when_full);
+}
+
+bool errand_follow(struct errand *errand, struct team *after)
+{
+	errand->due = quay_now();
+	errand->after = after;
+	begin_offer(errand);
+	return end_offer(errand, quay_task_submit_after(errand->rig->pool, errand->task, after->group), 0);
 }
 
 bool errand_schedule(struct errand *errand, uint64_t delay, uint64_t period)
@@ -157,7 +256,7 @@ bool errand_schedule(struct errand *errand, uint64_t delay, uint64_t period)
 	errand->due = quay_now() + delay;
 	errand->period = period;
 	begin_offer(errand);
-	return end_offer(errand, quay_task_schedule(errand->rig->pool, errand->task, delay, period));
+	return end_offer(errand, quay_task_schedule(errand->rig->pool, errand->task, delay, period), 0);
 }
 
 static bool hold(struct errand *errand)
@@ -177,47 +276,116 @@ void errand_cancel(struct errand *errand)
 	sim_check(result != -EALREADY || !errand->is_running, "a cancel missed a running task");
 	/* After -EBUSY, the run that it met may be about to begin. */
 	errand->most_runs = MIN(errand->most_runs, errand->runs + (result == -EBUSY));
+	errand->is_cancelled = true;
+	let_go(errand);
+}
+
+bool errand_reschedule(struct errand *errand, uint64_t delay)
+{
+	uint64_t due = quay_now() + delay;
+
+	if (errand->moving_to || !hold(errand))
+		return false;
+	errand->moving_to = due;
+
+	int runs = errand->runs, error = quay_task_reschedule(errand->task, delay);
+	sim_note("moved task %d, with %d", number_of(errand), error);
+	sim_check(error == -EALREADY || (!error && errand->due && !errand->after), "a reschedule gave %d",
+	          error);
+	sim_check(error || errand->period || !errand->started_at || errand->started_at >= due,
+	          "timer %d was moved, and ran at its old time", number_of(errand));
+	/* A periodic run meanwhile may have come before the move, or after it. */
+	if (!error)
+		errand->due = errand->runs == runs ? due : MIN(errand->due, due);
+	errand->moving_to = 0;
+	let_go(errand);
+	return !error;
+}
+
+/* For a task that the caller holds. False if the time ran out. */
+static bool collect(struct errand *errand, uint64_t timeout)
+{
+	int status, error = quay_task_wait(errand->task, timeout, &status);
+
+	sim_check(!error || (error == -ETIMEDOUT && timeout != QUAY_FOREVER), "a wait for task %d gave %d",
+	          number_of(errand), error);
+	if (!error && !errand->is_back)
+		note_back(errand, status);
+	return !error;
+}
+
+void errand_poll(struct errand *errand)
+{
+	if (errand->has_done || !hold(errand))
+		return;
+	collect(errand, 0);
 	let_go(errand);
 }
 
 void errand_await(struct errand *errand)
 {
-	int status, error = -ETIMEDOUT;
-
 	if (errand->has_done || !hold(errand))
 		return;
-	if (sim_one_in(4))
-		error = quay_task_wait(errand->task, sim_pick(0, QUAY_US(5)), &status);
-	if (error == -ETIMEDOUT)
-		error = quay_task_wait(errand->task, QUAY_FOREVER, &status);
-	sim_check(!error, "a wait for task %d gave %d", number_of(errand), error);
-	if (!errand->is_back)
-		note_back(errand, status);
-	let_go(errand);
+	/* The wait may run the task, which may end the thread. */
+	pthread_cleanup_push(let_go, errand);
+	if (!sim_one_in(4) || !collect(errand, sim_pick(0, QUAY_US(5))))
+		collect(errand, QUAY_FOREVER);
+	pthread_cleanup_pop(true);
+}
+
+static uint64_t rig_time(void)
+{
+	return errands.count ? errands.all[0].rig->clock : 0;
+}
+
+/* With an `error`, it fails the group too. */
+static void cancel_members(struct team *team, int error)
+{
+	uint64_t began = rig_time();
+
+	sim_note("cancels a group, with error %d", error);
+	team->cancels_under_way++;
+	for_each_errand (errand)
+		errand->may_be_cancelled |= is_member(errand, team);
+	sim_check((error ? quay_group_fail(team->group, error) : quay_group_cancel(team->group)) == 0,
+	          "a group was not cancelled");
+	sim_note("has cancelled the group");
+	team->cancels_under_way--;
+	for_each_errand (errand)
+		errand->is_cancelled |= is_member(errand, team) && came_before(errand, began);
 }
 
 void team_cancel(struct team *team)
 {
-	team->may_be_cancelled = true;
-	sim_check(quay_group_cancel(team->group) == 0, "a group was not cancelled");
+	cancel_members(team, 0);
 }
 
-void team_await(struct team *team)
+void team_fail(struct team *team, int error)
 {
-	uint64_t began = errands.count ? errands.all[0].rig->clock : 0;
+	int waits_ended = team->waits_ended;
 
-	sim_check(quay_group_wait(team->group, QUAY_FOREVER, NULL) == 0, "a wait for a group failed");
-	for (struct errand *errand = errands.all; errand < errands.all + errands.count; errand++) {
-		int status;
+	team->may_have_failed = true;
+	cancel_members(team, error);
+	team->has_failed |= team->waits_begun == waits_ended;
+}
 
-		if (errand->team != team || !errand->in_group || errand->accepted_at > began || !hold(errand))
+int team_await(struct team *team)
+{
+	uint64_t began = rig_time();
+	int status;
+
+	team->waits_begun++;
+	team->has_failed = false;
+	sim_check(quay_group_wait(team->group, QUAY_FOREVER, &status) == 0, "a wait for a group failed");
+	team->waits_ended++;
+	for_each_errand (errand) {
+		if (!is_member(errand, team) || !came_before(errand, began) || !hold(errand))
 			continue;
-		sim_check(!errand->has_done && quay_task_wait(errand->task, 0, &status) == 0,
+		sim_check(!errand->has_done && collect(errand, 0),
 		          "a wait for a group ended before task %d was back", number_of(errand));
-		if (!errand->is_back)
-			note_back(errand, status);
 		let_go(errand);
 	}
+	return status;
 }
 
 void expect_errands_back(struct rig *rig)

@@ -368,6 +368,11 @@ void sim_never_freeze_me(void)
 	self->never_frozen = true;
 }
 
+bool sim_is_frozen(const struct sim_thread *thread)
+{
+	return thread->state == THREAD_FROZEN;
+}
+
 void sim_thaw(void)
 {
 	run.freeze_from = SIM_FOREVER;

@@ -80,6 +80,7 @@ void sim_set_calm(bool is_calm);
 /* Stops whichever thread is running at some step among about the next `steps`, until sim_thaw(). */
 void sim_freeze_someone(int steps);
 void sim_never_freeze_me(void);
+bool sim_is_frozen(const struct sim_thread *thread);
 void sim_thaw(void);
 
 /* ---- What the library did ---- */

@@ -34,7 +34,20 @@
 	X(timers, 10)      \
 	X(orphans, 6)      \
 	X(nested, 2)       \
-	X(fixed, 2)
+	X(fixed, 2)        \
+	X(frozen_tasks, 8) \
+	X(room, 4)         \
+	X(overload, 4)     \
+	X(task_waiters, 4) \
+	X(starvation, 1)   \
+	X(punctual, 2)     \
+	X(sweeps, 8)       \
+	X(churn, 1)        \
+	X(followers, 8)    \
+	X(failure, 4)      \
+	X(reschedule, 4)   \
+	X(loops, 4)        \
+	X(cancels, 6)
 
 #define DECLARE_SCENARIO(name, weight) void scenario_##name(void);
 SCENARIOS(DECLARE_SCENARIO)

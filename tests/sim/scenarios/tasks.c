@@ -1,81 +1,6 @@
 /* Tasks, groups, strands, ports and timers, racing with cancels, waits and stops. */
 #include "scenarios.h"
-#include "task_ledger.h"
-
-#include <pthread.h>
-
-static struct team team;
-
-static void form_team(struct rig *rig, bool has_port)
-{
-	rig_start(rig);
-	errands_reset(rig);
-	team = (struct team){ 0 };
-	sim_check((sim_one_in(3) || quay_group_create(&team.group) == 0) &&
-	                  (sim_one_in(2) || quay_strand_create(rig->pool, &team.strand) == 0) &&
-	                  (!has_port || quay_port_create(&team.port) == 0),
-	          "a group, a strand or a port was not created");
-}
-
-static struct rig *start_team(bool has_port)
-{
-	struct rig *rig = rig_draw(1, 3);
-
-	rig->config.max_queued = sim_pick(1, 4, 16, 4000, 4000);
-	form_team(rig, has_port);
-	return rig;
-}
-
-/* Everything is freed as soon as the interface allows. */
-static void free_team(struct rig *rig)
-{
-	if (team.group && sim_one_in(2))
-		team_await(&team);
-	expect_errands_back(rig);
-	if (team.group)
-		team_await(&team);
-	sim_check(quay_strand_destroy(team.strand) == 0 && quay_group_destroy(team.group) == 0 &&
-	                  quay_port_destroy(team.port) == 0,
-	          "a group, a strand or a port is busy with no task out");
-}
-
-static void finish_team(struct rig *rig)
-{
-	free_team(rig);
-	rig_finish(rig);
-}
-
-static void rest(struct errand *errand)
-{
-	(void)errand;
-}
-
-static void do_a_little(struct errand *errand)
-{
-	int choice = sim_between(1, 24);
-
-	if (choice <= 6)
-		sim_work(sim_pick(100, QUAY_US(15)));
-	else if (choice <= 9)
-		quay_sleep(sim_pick(QUAY_US(5), QUAY_US(700)));
-	else if (choice <= 12 && !errand->period && !errand->team->port)
-		errand_submit(errand_draw(errand->rig, errand->team, do_a_little));
-	else if (choice == 13)
-		pthread_exit(NULL);
-}
-
-static void meddle(void)
-{
-	struct errand *any = &errands.all[sim_between(0, errands.count - 1)];
-	int choice = sim_between(1, 10);
-
-	if (choice <= 3)
-		errand_cancel(any);
-	else if (choice <= 5 && !any->period && any->due == 0)
-		errand_await(any);
-	else if (choice == 6 && team.group)
-		team_cancel(&team);
-}
+#include "team.h"
 
 static void submit_and_meddle(void *rig)
 {
@@ -106,43 +31,6 @@ void scenario_tasks(void)
 
 /* ---- Waits inside tasks ---- */
 
-#define MOST_CHILDREN 3
-
-static struct team families[MAX_ERRANDS];
-
-static void fork_and_join(struct errand *parent)
-{
-	struct team *family = &families[parent - errands.all];
-	struct errand *children[MOST_CHILDREN];
-	int count = parent->depth ? sim_between(1, MOST_CHILDREN) : 0;
-
-	*family = (struct team){ 0 };
-	if (count && sim_one_in(2))
-		sim_check(quay_group_create(&family->group) == 0, "a group was not created");
-	if (count && sim_one_in(5))
-		sim_check(quay_strand_create(parent->rig->pool, &family->strand) == 0,
-		          "a strand was not created");
-	for (int i = 0; i < count; i++) {
-		children[i] = errand_draw(parent->rig, family, fork_and_join);
-		children[i]->depth = sim_between(0, parent->depth - 1);
-		/* A wait runs only what it waits for, so a strand's tasks are all waited for together, or in
-		 * order. */
-		children[i]->task->group = family->group;
-		errand_set_done(children[i], false);
-		errand_submit(children[i]);
-	}
-	if (count && sim_one_in(5))
-		errand_cancel(children[sim_between(0, count - 1)]);
-	if (!count && sim_one_in(3))
-		sim_work(QUAY_US(12));
-	if (family->group)
-		team_await(family);
-	for (int i = 0, backwards = !family->strand && sim_one_in(2); i < count; i++)
-		errand_await(children[backwards ? count - 1 - i : i]);
-	sim_check(quay_group_destroy(family->group) == 0 && quay_strand_destroy(family->strand) == 0,
-	          "a group or a strand is busy with no task out");
-}
-
 /* Nested waits cannot use the pool up, even one of one thread. */
 void scenario_recursion(void)
 {
@@ -158,7 +46,7 @@ void scenario_recursion(void)
 	cast_add(&cast, sim_one_in(6), act_as_stopper, rig);
 	if (sim_one_in(4)) {
 		maybe_pause();
-		errand_cancel(&errands.all[sim_between(0, errands.count - 1)]);
+		errand_cancel(any_errand());
 	}
 	/* Only its parent waits for a child, as that is who frees the child's group. */
 	for (int i = 0; i < errands.count; i++)
@@ -228,13 +116,49 @@ void scenario_timers(void)
 	finish_team(rig);
 }
 
-/* ---- Corners ---- */
-
-static void sleep_until_cancelled(struct errand *errand)
+static void move_timers(void *unused)
 {
-	sim_check(quay_sleep(QUAY_FOREVER) == -EINTR, "an endless sleep ended");
-	(void)errand;
+	(void)unused;
+	for (int count = sim_between(1, 4); count--;) {
+		maybe_pause();
+		errand_reschedule(any_errand(),
+		                  sim_pick(0, QUAY_US(20), QUAY_US(100), QUAY_MS(1), LONGEST_DELAY));
+		if (sim_one_in(6))
+			errand_cancel(any_errand());
+	}
 }
+
+/* A timer that is moved, even as it falls due, runs at its new time: neither sooner nor much later. */
+void scenario_reschedule(void)
+{
+	struct rig *rig = start_team(false);
+	struct cast cast = { 0 };
+
+	for (int count = sim_between(1, 3); count--;) {
+		struct errand *timer = errand_draw(rig, &team, do_a_little);
+
+		errand_schedule(timer, sim_pick(QUAY_US(45), QUAY_US(60), QUAY_MS(1), LONGEST_DELAY),
+		                sim_one_in(4) ? sim_pick(QUAY_US(100), QUAY_MS(1)) : 0);
+	}
+	cast_add(&cast, sim_between(1, 2), move_timers, rig);
+	cast_add(&cast, sim_one_in(4), act_as_stopper, rig);
+	cast_join(&cast);
+	for_each_errand (timer) {
+		if (timer->period)
+			errand_cancel(timer);
+		else if (timer->due > quay_now() + LONGEST_DELAY / 2)
+			sim_check(errand_reschedule(timer, QUAY_US(50)) || timer->may_be_cancelled ||
+			                  rig->may_be_stopping,
+			          "a timer that is far from due was not moved");
+	}
+	sim_settle(rig_patience(rig));
+	for_each_errand (timer)
+		sim_check(!timer->due || timer->runs || timer->may_be_cancelled || rig->may_be_stopping,
+		          "no stranding: a timer was moved, and has not run");
+	finish_team(rig);
+}
+
+/* ---- Corners ---- */
 
 static void cancel_and_await_all(void *unused)
 {
