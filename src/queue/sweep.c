@@ -12,12 +12,30 @@ static void end_listing(struct run_queue *queue)
 	atom_and(&queue->sweeper.tail, ~TAIL_LISTED, acq_rel);
 }
 
+static void keep_unswept(struct run_queue *queue, uint32_t place)
+{
+	end_listing(queue);
+	put_in_front(queue, place);
+}
+
+/* A batch has one head, so to claim from this listing would take the older jobs that a worker is holding. */
+static bool is_behind_held_jobs(const struct run_queue *queue, uint32_t place)
+{
+	const struct batch *batch = store_header(&queue->store, place / BATCH_JOBS);
+
+	return atom_load(&batch->head, relaxed) % BATCH_JOBS < place % BATCH_JOBS;
+}
+
 static void sweep_listing(struct run_queue *queue, uint32_t place, bool (*drop)(struct quay_job entry))
 {
 	struct taker taker = { 0 };
 	struct quay_job entry;
 	struct listing kept;
 
+	if (is_behind_held_jobs(queue, place)) {
+		keep_unswept(queue, place);
+		return;
+	}
 	for (bool has = run_queue_adopt(queue, &taker, place, &entry); has;
 	     has = run_queue_claim_next(queue, &taker, &entry)) {
 		if (drop(entry))
@@ -40,12 +58,10 @@ void run_queue_sweep(struct run_queue *queue, bool (*drop)(struct quay_job entry
 	end_listing(queue);
 	for (uint32_t left = ring_length(queue->front); left && (place = run_queue_get_front(queue));
 	     left--) {
-		if (can_keep_a_listing(queue)) {
+		if (can_keep_a_listing(queue))
 			sweep_listing(queue, place, drop);
-		} else {
-			end_listing(queue);
-			put_in_front(queue, place);
-		}
+		else
+			keep_unswept(queue, place);
 	}
 	for (uint32_t left = ring_length(queue->ring);
 	     left && can_keep_a_listing(queue) && (place = ring_get(queue->ring)); left--)
