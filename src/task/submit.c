@@ -76,7 +76,12 @@ static ALWAYS_INLINE void send(struct quay_pool *pool, struct submitter *self, s
 	}
 	atom_store(&filled.slot->word, filled.word, release);
 	prefetch_for_write((char *)filled.slot + SLOT_PREFETCH_BYTES);
+
+	uint32_t ring_tail = self->lane.ring_tail;
 	pool_send(&pool->sched, self, worker, (struct quay_job){ slot_job, filled.slot });
+	/* The entry has begun a listing, so other jobs may lie between it and our older ones. */
+	if (unlikely(self->lane.ring_tail != ring_tail))
+		cursor->base = MAX(cursor->base, cursor->next - 1);
 	cursor->lane_position = lane_position(&self->lane);
 }
 
