@@ -376,6 +376,10 @@ int team_await(struct team *team)
 
 	team->waits_begun++;
 	team->has_failed = false;
+	/* The wait may report the failure before one that is being offered has joined. */
+	for_each_errand (errand)
+		if (is_member(errand, team) && !errand->accepted_at)
+			errand->most_runs = errand->period ? INT_MAX : 1;
 	sim_check(quay_group_wait(team->group, QUAY_FOREVER, &status) == 0, "a wait for a group failed");
 	team->waits_ended++;
 	for_each_errand (errand) {
