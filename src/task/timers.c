@@ -475,6 +475,8 @@ uint64_t timers_tend(struct quay_pool *pool, uint64_t now, bool stopping, struct
 		atom_store(&timers->next_look, QUAY_FOREVER, seq_cst);
 	if (!lock_or_leave_note(pool, WANTS_MANAGER))
 		return stopping ? now + RETRY_TIME : QUAY_FOREVER;
+	/* Another thread may have turned the wheel past our time. What it found due is due for us too. */
+	now = clock_now();
 	sort_inbox(timers);
 	next = with_head_start(timers, wheel_advance(&timers->wheel, now + timers->head_start));
 	if (stopping) {
