@@ -153,9 +153,10 @@ static void note_back(struct errand *errand, int status)
 	sim_read(&errand->output);
 	errand->is_back = true;
 	errand->status = status;
-	errands.out--;
 	let_go(errand);
 	sim_count_add(&errands.back, 1);
+	/* Only now, or another thread could go on without having seen what this one has stored. */
+	errands.out--;
 	sim_check(status != -ETIMEDOUT || quay_now() > errand->deadline,
 	          "task %d was shed before its deadline", number_of(errand));
 }
@@ -402,4 +403,5 @@ void expect_errands_back(struct rig *rig)
 		sim_check(!errands.out || sim_count_reaches(&errands.back, back + 1, rig_patience(rig)),
 		          "no stranding: %d tasks are out, and nothing happens", errands.out);
 	}
+	sim_count_reaches(&errands.back, 0, 0);
 }
