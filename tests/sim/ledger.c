@@ -40,7 +40,8 @@ static void check_order(struct rig *rig, const struct job *job)
 
 	while (rig->oldest_waiting < rig->offered && rig->jobs[rig->oldest_waiting].state != OFFERED)
 		rig->oldest_waiting++;
-	if (rig->may_be_aborting || (!is_exact && (!job->submitter || rig->offered >= ONE_BATCH)))
+	if (rig->may_be_aborting ||
+	    (!is_exact && (!job->submitter || rig->offered >= ONE_BATCH || rig->may_be_swept)))
 		return;
 	for (const struct job *earlier = &rig->jobs[rig->oldest_waiting]; earlier < job; earlier++) {
 		bool came_first = earlier->accepted_at && earlier->accepted_at < job->offered_at;

@@ -51,6 +51,7 @@ struct rig {
 	int most_threads, fewest_unleased;
 	bool may_be_stopping, is_stopping, may_be_aborting;
 	bool has_other_work; /* that the pool counts, and the books do not */
+	bool may_be_swept;   /* which moves some of a submitter's jobs to another batch */
 
 	struct sim_count gate;    /* wait_at_gate() passes once this is 1 */
 	struct sim_count arrived; /* at the gate or a barrier */

@@ -41,7 +41,7 @@
 	X(task_waiters, 4) \
 	X(starvation, 1)   \
 	X(punctual, 2)     \
-	X(sweeps, 8)       \
+	X(sweeps, 10)      \
 	X(churn, 1)        \
 	X(followers, 8)    \
 	X(failure, 4)      \

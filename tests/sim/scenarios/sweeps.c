@@ -87,6 +87,7 @@ void scenario_sweeps(void)
 	/* A fixed pool sweeps sooner. */
 	rig->config.max_queued = sim_pick(4, 16, 16, 600);
 	rig->config.queue_capacity = sim_one_in(4) ? 0 : rig->config.max_queued;
+	rig->may_be_swept = true;
 	form_team(rig, false);
 	block_workers(rig, sim_one_in(4) ? 0 : rig->config.max_threads);
 	cast_add(&cast, sim_between(1, 2), submit_and_cancel, rig);
