@@ -74,6 +74,8 @@ uint32_t run_queue_max_submitters(const struct run_queue *queue, size_t max_queu
 int run_queue_add_lane(struct run_queue *queue, struct lane *lane)
 {
 	lane_init(lane, queue->ordered ? ring_tail_address(queue->ring) : NULL);
+	/* It has listed nothing, so it must look followed whatever the tail comes to. */
+	lane_note_listed(lane, ring_tail(queue->ring) - 1);
 	return store_reserve_for_submitter(&queue->store);
 }
 
