@@ -87,14 +87,19 @@ static void cancel_timers(struct quay_group *group)
 struct members {
 	const struct quay_group *group;
 	uint32_t last_epoch;
+	uint32_t rivals; /* so many epochs before that may have been ended by cancels that are not done yet */
 };
+
+/* Of any group, since a cancel cannot touch its own at the end. */
+static _Atomic uint32_t cancels_under_way;
 
 static void cancel_in_pool(struct quay_pool *pool, void *arg)
 {
 	const struct members *members = arg;
 	struct sighting seen = { 0 };
 
-	crew_interrupt(&pool->sched, group_tag(members->group, members->last_epoch));
+	for (uint32_t age = 0; age <= MIN(members->rivals, GROUP_TAGS / 2); age++)
+		crew_interrupt(&pool->sched, group_tag(members->group, members->last_epoch - age));
 	while (slots_find_member(pool_slots(pool), members->group, seen.index + 1, UINT32_MAX, &seen)) {
 		int16_t later = (int16_t)(atom_load(&seen.slot->group_epoch, relaxed) - members->last_epoch);
 
@@ -110,12 +115,17 @@ int quay_group_cancel(struct quay_group *group)
 	if (error)
 		return error;
 
-	struct members members = { group, group_end_epoch(group) };
+	atom_add(&cancels_under_way, 1, seq_cst);
+
+	struct members members = { .group = group, .last_epoch = group_end_epoch(group) };
+	members.rivals = atom_load(&cancels_under_way, seq_cst) - 1;
+
 	bool has_members = !group_is_empty(group);
 	if (atom_load(&group->has_had_timers, seq_cst))
 		cancel_timers(group);
 	if (has_members)
 		pools_visit(cancel_in_pool, &members);
+	atom_sub(&cancels_under_way, 1, release);
 	return 0;
 }
 

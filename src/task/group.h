@@ -131,10 +131,12 @@ static inline uint32_t group_end_epoch(struct quay_group *group)
 	return verdict_epoch(verdict);
 }
 
+#define GROUP_TAGS CACHE_PAIR
+
 /* What a worker shows while it runs a member that joined in `epoch`: an address within the group. */
 static inline const void *group_tag(const struct quay_group *group, uint32_t epoch)
 {
-	return (const char *)group + epoch % CACHE_PAIR;
+	return (const char *)group + epoch % GROUP_TAGS;
 }
 
 /* For a wait that has ended. */
