@@ -2,6 +2,8 @@
 #include "scenarios.h"
 #include "team.h"
 
+#include <pthread.h>
+
 /* The books check each task's flag as it ends. This adds its descriptor, and a sleep that only a cancel ends.
  */
 static void watch_for_interrupt(struct errand *errand)
@@ -34,6 +36,9 @@ static void nest(struct errand *parent)
 		errand_await(child);
 	}
 	watch_for_interrupt(parent);
+	/* That ends the tasks around it too. */
+	if (sim_one_in(24))
+		pthread_exit(NULL);
 }
 
 static void cancel_at_random(void *unused)

@@ -153,6 +153,9 @@ static void await_timer(struct errand *parent)
 		errand_set_done(follower = errand_draw(parent->rig, &nobody, rest), false);
 		errand_follow(follower, household);
 	}
+	/* Then no worker is free for its `done` either. */
+	if (sim_one_in(4))
+		errand_cancel(timer);
 	if (household->group)
 		team_await(household);
 	errand_await(timer);
