@@ -237,7 +237,8 @@ static bool steal_stale(struct run_queue *queue, struct taker *thief, uint64_t n
 
 		if (hold == thief->hold)
 			continue;
-		if (atom_load(&hold->searched_at, relaxed) + STALE_TIME > now)
+		/* Where order is exact, a holder is a thread on its way out, and has the oldest jobs. */
+		if (atom_load(&hold->searched_at, relaxed) + STALE_TIME > now && !queue->ordered)
 			break;
 		if (open_hold(queue, thief, hold) && run_queue_claim_next(queue, thief, job))
 			return true;
