@@ -38,7 +38,7 @@ bool abort_begin(struct quay_pool *pool)
 static bool take_job(struct sched *sched, struct taker *canceller, struct quay_job *job)
 {
 	for (unsigned steps = 0;; back_off(&steps)) {
-		bool is_sweeping = atom_load(&sched->queue.front_length, seq_cst);
+		bool is_sweeping = atom_load(&sched->queue.is_sweeping, seq_cst);
 
 		if (run_queue_take(&sched->queue, canceller, job))
 			return true;

@@ -43,7 +43,8 @@ struct taker {
 struct run_queue {
 	struct ring *ring;
 	struct ring *front;            /* what a sweep has kept, which comes before `ring` */
-	_Atomic uint32_t front_length; /* or more */
+	_Atomic uint32_t front_length; /* or more; cheaper to read */
+	atomic_bool is_sweeping;       /* so the queue does not look empty, to a hand-off or to an abort */
 	bool ordered;
 	struct event *bell;
 	struct table holds;
@@ -127,7 +128,12 @@ static inline void run_queue_make_stale(struct taker *taker)
 
 static inline uint32_t run_queue_length(const struct run_queue *queue)
 {
-	return ring_length(queue->ring) + atom_load(&queue->front_length, seq_cst);
+	/* In the order in which a sweep moves a job. */
+	uint32_t length = ring_length(queue->ring);
+
+	length += atom_load(&queue->is_sweeping, seq_cst);
+	return unlikely(atom_load(&queue->front_length, seq_cst)) ? length + ring_length(queue->front)
+	                                                          : length;
 }
 
 /* Whether an ordered ring, which is large, has walked over enough memory to give some back. */

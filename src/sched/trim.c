@@ -32,14 +32,13 @@ static bool workers_heed_pause(const struct sched *sched)
 
 bool sched_sweep(struct sched *sched, bool (*drop)(struct quay_job entry))
 {
-	/* The queue does not look empty meanwhile, to a hand-off or to an abort. */
-	atom_add(&sched->queue.front_length, 1, seq_cst);
 	sched_pause(sched);
+	atom_store(&sched->queue.is_sweeping, true, seq_cst);
 
 	bool sweeps = !sched_is_aborting(sched) && workers_heed_pause(sched);
 	if (sweeps)
 		run_queue_sweep(&sched->queue, drop);
-	atom_sub(&sched->queue.front_length, 1, seq_cst);
+	atom_store(&sched->queue.is_sweeping, false, seq_cst);
 	sched_resume(sched);
 	return sweeps;
 }
