@@ -320,7 +320,9 @@ static void leave_strand(struct turn *turn)
 	int error;
 	struct submitter *self = turn->worker ? pool_submitter(pool, &error) : NULL;
 
-	if (strand_leave(turn->frame.strand, self && pool_prepare_send(&pool->sched, self) == 0))
+	if (!self || pool_prepare_send(&pool->sched, self))
+		strand_leave(turn->frame.strand, false);
+	else if (strand_leave(turn->frame.strand, true))
 		pool_send(&pool->sched, self, turn->worker,
 		          (struct quay_job){ strand_job, turn->frame.strand });
 }

@@ -399,9 +399,9 @@ static uint64_t fire(struct quay_pool *pool, uint64_t now, struct link *withdraw
 		                       ? 0
 		                       : reason_to_withdraw(task, now + timers->head_start);
 
-		if (why == STATE_SHED && !task_is_late(task, now)) {
+		if (why == STATE_SHED && !task_is_late(task, now))
 			return task->deadline + 1;
-		} else if (why == STATE_CANCELLED && !(state & STATE_CANCELLED) && (state & STATE_FOLLOWER)) {
+		if (why == STATE_CANCELLED && !(state & STATE_CANCELLED) && (state & STATE_FOLLOWER)) {
 			list_append(&timers->kept, list_take(due));
 		} else if (why) {
 			take_pending(pool, task);

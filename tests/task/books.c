@@ -23,7 +23,8 @@ static atomic_int on_strand[STRANDS], came_back, all_runs, faulty_line;
 static int accepted;
 static uint64_t seed;
 
-#define REQUIRE(condition) (void)((condition) || (faulty_line = __LINE__))
+#define REQUIRE(condition) \
+	((condition) ? (void)0 : atomic_store_explicit(&faulty_line, __LINE__, memory_order_relaxed))
 
 static void run(struct quay_task *task)
 {
