@@ -27,6 +27,25 @@ static inline bool dead_fill_the_queue(const struct quay_pool *pool)
 	       (int64_t)max_dead_entries(pool->settings.config.max_queued);
 }
 
+/* Dropped tasks take no room, but one whose `done` needs a worker keeps its owner's memory. So those have a
+ * limit too. */
+static inline bool dones_are_too_many(const struct quay_pool *pool)
+{
+	return occupancy_exempt(&pool->sched.admission.occupancy) >=
+	       max_dead_entries(pool->settings.config.max_queued);
+}
+
+/* The same for a submit, which reads those counts only after a drop has found them high. */
+static inline bool dones_pile_up(const struct quay_pool *pool)
+{
+	if (likely(!atom_load(&pool->layer->dones_may_pile_up, relaxed)))
+		return false;
+	if (dones_are_too_many(pool))
+		return true;
+	atom_store(&pool->layer->dones_may_pile_up, false, relaxed);
+	return false;
+}
+
 void dead_report(struct quay_pool *pool, int64_t change);
 
 /* Entries have died, or (below 0) been skipped or filled again. `self` may be NULL. */

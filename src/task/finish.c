@@ -115,6 +115,8 @@ void task_drop_from_slot(struct quay_pool *pool, struct sighting seen, uint32_t 
 		atom_add(&pool->timer_counts.cancelled, 1, release);
 	else
 		admission_cancel(admission, 1);
+	if (unlikely(dones_are_too_many(pool)))
+		atom_store(&pool->layer->dones_may_pile_up, true, relaxed);
 	if (!stays) {
 		task_move(task, PHASE_LEAVING, why == SLOT_SHED ? STATE_SHED : STATE_CANCELLED);
 		if (task->strand)

@@ -10,6 +10,7 @@
 
 struct layer {
 	struct slots slots;
+	atomic_bool dones_may_pile_up; /* see task/dead.h */
 
 	/* Entries in the run queue whose tasks have been taken back; see task/dead.h. */
 	CACHE_ALIGNED _Atomic int64_t dead;

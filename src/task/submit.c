@@ -163,6 +163,7 @@ static ALWAYS_INLINE int admit_and_queue(struct quay_pool *pool, struct submitte
 	struct slot_cursor *cursor = &desk_of(self)->slots;
 
 	if (unlikely(cursor->next == PAGE_SLOTS && dead_fill_the_queue(pool)) ||
+	    (task_needs_worker_to_end(offer.task) && dones_pile_up(pool)) ||
 	    unlikely(pool_prepare_send(sched, self) || slots_prepare(pool_slots(pool), cursor)))
 		return -ENOMEM;
 

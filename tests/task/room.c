@@ -1,4 +1,6 @@
 /* A task gives its room back the moment that it is cancelled, run by its waiter or past its deadline. */
+#include <stdlib.h>
+
 #include "spy.h"
 
 SUITE(room);
@@ -160,4 +162,25 @@ Test(room, also_when_newer_tasks_are_always_queued_behind_them)
 
 	assert_ok(in_job(pool, keep_the_pool_full, pool));
 	finish(pool);
+}
+
+Test(room, but_dropped_tasks_that_wait_for_a_worker_have_a_limit)
+{
+	enum {
+		LIMIT = ROOM + 131072
+	};
+	struct quay_pool *pool = pool_with_room(2);
+	struct spy *many = calloc(LIMIT + 1, sizeof(*many));
+
+	for (int i = 0; i < LIMIT; i++) {
+		assert_ok(quay_task_submit(pool, called_back(&many[i])));
+		assert_ok(quay_task_cancel(&many[i].task));
+	}
+	assert_eq(quay_task_submit(pool, called_back(&many[LIMIT])), -ENOMEM);
+	gate_open(&gate);
+	drain(pool);
+	assert_ok(quay_task_submit(pool, &many[LIMIT].task));
+	destroy(pool);
+	assert_eq(many[LIMIT - 1].dones + many[LIMIT].dones, 2);
+	free(many);
 }
