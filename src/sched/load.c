@@ -41,6 +41,10 @@
 #define MAX_START_GAP QUAY_MS(10)
 #define PACING_TIME QUAY_MS(250)
 
+/* Jobs are light once so many checks in a row have found that the CPUs could finish one in this time. */
+#define LIGHT_CHECKS 2
+#define LIGHT_GAP QUAY_US(30)
+
 static uint64_t cpu_time_of(const struct worker *worker)
 {
 	return thread_cpu_time(atom_load(&worker->handle, relaxed));
@@ -217,7 +221,11 @@ enum load_verdict load_count(struct worker *self, bool cpu_seems_free, uint64_t 
 	struct count count = { 0 };
 	int limit = permits_limit(permits);
 
-	count_without_permits(self, &count);
+	/* Among hundreds of sleepers a sample takes longer than their jobs compute, and would hold growth
+	 * back. */
+	if (atom_load(&sched->load.light_checks, relaxed) < LIGHT_CHECKS ||
+	    atom_load(&permits->is_crowded, relaxed))
+		count_without_permits(self, &count);
 
 	int room = MAX(limit - count.overruns, 1) - count.spare;
 	count_holders(self, &count, permits_held(permits) < room ? 1 : INT_MAX);
@@ -259,6 +267,8 @@ void load_check_for_crowd(struct worker *self)
 	int limit = permits_limit(&sched->permits), awake = sched_awake_workers(sched);
 
 	if (awake <= limit * CROWD_PER_CPU + 1) {
+		if (atom_load(&load->light_checks, relaxed))
+			atom_store(&load->light_checks, 0, relaxed);
 		publish_count(sched, 0, 0);
 		return;
 	}
@@ -274,6 +284,11 @@ void load_check_for_crowd(struct worker *self)
 	bool counts = has_doubled || gap >= MIN_START_GAP || atom_load(&sched->permits.is_crowded, relaxed);
 	atom_store(&load->awake_at_check, counts ? awake : MIN(awake, awake_before), relaxed);
 	atom_store(&load->next_crowd_check, now + CROWD_CHECK_INTERVAL, relaxed);
+	if (gap)
+		atom_store(&load->light_checks,
+		           gap < LIGHT_GAP ? MIN(atom_load(&load->light_checks, relaxed) + 1, LIGHT_CHECKS)
+		                           : 0,
+		           relaxed);
 	if (!counts)
 		return;
 	count_without_permits(self, &count);

@@ -12,7 +12,7 @@ struct load {
 	_Atomic uint64_t shortest_overrun; /* the CPU time of those that have ended in this backlog, or 0 */
 	_Atomic uint64_t start_gap, paced_until; /* the pace of starts after a crowd */
 	_Atomic uint64_t next_crowd_check;
-	_Atomic int awake_at_check;
+	_Atomic int awake_at_check, light_checks;
 };
 
 enum load_verdict {
